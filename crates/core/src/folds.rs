@@ -38,6 +38,11 @@ impl Groups {
         members(&self.ids, self.n_groups)
     }
 
+    /// The number of rows in the largest group.
+    pub fn largest(&self) -> usize {
+        self.rows_by_group().iter().map(Vec::len).max().unwrap_or(0)
+    }
+
     /// The groups of the given rows, numbered afresh.
     ///
     /// # Panics

@@ -1,0 +1,81 @@
+//! Exact 5-nearest-neighbour search: building the index plus all queries.
+
+use anyhow::Result;
+use etalon_core::{Samples, seeded_rng};
+use etalon_metrics::{Index, Metric, Neighbours, pairwise};
+use rand::RngExt;
+
+use super::Workload;
+use crate::data::Library;
+use crate::peer::Inputs;
+use crate::race::{Outcome, Race, within};
+
+const K: usize = 5;
+const ALL: &[&str] = &["neighbours.sklearn", "neighbours.intelex", "neighbours.faiss_flat"];
+const WITH_TREE: &[&str] = &[ALL[0], ALL[1], ALL[2], "neighbours.intelex_brute", "neighbours.scipy_tree"];
+
+pub(super) fn workloads(added: &[String]) -> Vec<Workload> {
+    let entry = |name: &str, set: &str, p: f64, peers: &'static [&str], target: Option<f64>| {
+        let set = set.to_string();
+        Workload::new(format!("knn/{name}/{set}"), target, move |data| search(data, &set, p, peers))
+    };
+    let mut all = vec![
+        entry("euclidean", "letter", 2.0, WITH_TREE, Some(3.0)),
+        entry("euclidean", "satellite", 2.0, WITH_TREE, Some(2.0)),
+        entry("euclidean", "spam", 2.0, ALL, Some(2.0)),
+        entry("euclidean", "shuttle", 2.0, WITH_TREE, Some(2.0)),
+        entry("euclidean", "fashion-10k", 2.0, ALL, Some(1.8)),
+        entry("l1", "letter", 1.0, WITH_TREE, Some(5.0)),
+        entry("p3", "letter", 3.0, WITH_TREE, Some(100.0)),
+        Workload::new("knn/hamming/200000x256", 8.0, |_| hamming()),
+        Workload::new("knn/one-at-a-time/letter", 2.0, one_at_a_time),
+        Workload::new("matrix/euclidean/satellite", None, matrix),
+    ];
+    all.extend(added.iter().map(|set| entry("euclidean", set, 2.0, ALL, None)));
+    all
+}
+
+/// Peers break ties their own way, so distances are compared and not rows.
+fn distances(found: &[Neighbours]) -> Result<Vec<f64>> {
+    Ok(found.iter().flat_map(Neighbours::rows).flatten().map(|found| found.distance).collect())
+}
+
+/// Peers take `f32` dot products, which leave a distance near 0 wrong by about this much.
+const F32_PEERS: f64 = 3e-2;
+
+fn search(data: &Library, set: &str, p: f64, peers: &[&str]) -> Result<Outcome> {
+    let set = data.load(set)?;
+    let (rows, queries) = (set.train.x.view(), set.test.x.view());
+    let job = || Ok([Index::new(rows, &Metric::minkowski(p))?.nearest(queries, K)?]);
+    let inputs = Inputs::of(&set)?.value("k", K).value("p", p);
+    Race::new(job, |found| distances(&found)).peers(peers, &inputs)?.run(within(F32_PEERS))
+}
+
+fn hamming() -> Result<Outcome> {
+    let words: Vec<u64> = seeded_rng(1).random_iter().take(205_000 * 4).collect();
+    let all = Samples::from_bits(&words, 256)?;
+    let (rows, queries) = (all.slice(0..200_000), all.slice(200_000..205_000));
+    let job = || Ok([Index::new(rows, &Metric::Hamming)?.nearest(queries, K)?]);
+    let inputs = Inputs::new()?.samples("x_train", rows)?.samples("x_test", queries)?.value("k", K);
+    let race = Race::new(job, |found| distances(&found));
+    race.peers(&["neighbours.faiss_binary"], &inputs)?.run(within(0.0))
+}
+
+fn one_at_a_time(data: &Library) -> Result<Outcome> {
+    let set = data.load("letter")?;
+    let (rows, queries) = (set.train.x.view(), set.test.x.view());
+    let job = || {
+        let index = Index::new(rows, &Metric::Euclidean)?;
+        (0..queries.n_rows()).map(|i| Ok(index.nearest(queries.slice(i..i + 1), K)?)).collect()
+    };
+    let race = Race::new(job, |found: Vec<_>| distances(&found));
+    race.peers(&["neighbours.faiss_singly"], &Inputs::of(&set)?.value("k", K))?.run(within(1e-5))
+}
+
+fn matrix(data: &Library) -> Result<Outcome> {
+    let set = data.load("satellite")?;
+    let job = || Ok(pairwise(set.test.x.view(), set.train.x.view(), &Metric::Euclidean)?);
+    let race = Race::new(job, |matrix| Ok(matrix.into_iter().step_by(1009).collect()));
+    let peers = ["neighbours.sklearn_matrix", "neighbours.scipy_matrix"];
+    race.peers(&peers, &Inputs::of(&set)?.value("step", 1009))?.run(within(1e-6))
+}

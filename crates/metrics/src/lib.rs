@@ -1,0 +1,22 @@
+#![doc = include_str!("../README.md")]
+
+pub mod engine;
+pub mod simd;
+
+mod knn;
+mod metric;
+mod minkowski;
+mod pairwise;
+mod search;
+mod space;
+mod whitening;
+
+pub use etalon_core::{
+    ClassWeights, Classifier, Error, Groups, Labels, Learner, OwnedSamples, Progress, Result,
+    Samples, Scores,
+};
+pub use knn::{Knn, KnnModel, LeaveOneOut, Weights};
+pub use metric::{Distance, Metric};
+pub use pairwise::{map_distances, pairwise};
+pub use search::{Index, Neighbour, Neighbours};
+pub use whitening::{Scatter, Whitening};

@@ -1,0 +1,185 @@
+//! Exact neighbour search: `f32` values rule rows out, and the canonical distance ranks the rest.
+
+mod neighbours;
+mod rank;
+mod run;
+mod shortlist;
+mod tree;
+
+use std::sync::Arc;
+
+use etalon_core::{Error, Groups, OwnedSamples, Progress, Result, Samples};
+
+use crate::engine::term::Form;
+use crate::engine::{Engine, map_batches};
+use crate::space::{Rows, Space};
+use crate::Metric;
+pub(crate) use neighbours::Ragged;
+pub use neighbours::{Neighbour, Neighbours};
+use run::Search;
+use tree::Tree;
+
+/// Rows prepared for exact k-nearest and radius search.
+///
+/// Results equal a brute-force search by [`Metric::distance`], ordered by distance and then row.
+/// Beside the rows and the results, a search holds one `f32` copy of the rows and a small buffer
+/// per thread.
+#[derive(Debug, Clone)]
+pub struct Index<'a> {
+    space: Arc<Space>,
+    /// In the gauge's coordinates.
+    rows: Rows<'a>,
+    /// Absent for a custom metric, which has no `f32` form.
+    engine: Option<Engine>,
+    /// If present, the engine holds the rows in the tree's order.
+    tree: Option<Tree>,
+    progress: Progress,
+}
+
+/// Which neighbours are wanted.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Want {
+    /// This many, and all that tie with the last of them.
+    Nearest(usize),
+    Within(f64),
+}
+
+/// Whose neighbours are wanted.
+#[derive(Clone, Copy)]
+pub(crate) enum Queries<'a> {
+    New(Samples<'a>),
+    /// The index's own rows, each without itself or its group.
+    HeldOut(Option<&'a Groups>),
+}
+
+impl Index<'static> {
+    /// Like [`Index::new`], for rows that the index keeps.
+    ///
+    /// # Errors
+    /// As [`Index::new`].
+    pub fn owning(rows: OwnedSamples, metric: &Metric) -> Result<Self> {
+        Self::build(Rows::Owned(rows), metric)
+    }
+}
+
+impl<'a> Index<'a> {
+    /// Prepares `rows` for searching by `metric`.
+    ///
+    /// # Errors
+    /// If there are no rows or more than 2³², they do not suit the metric, or a feature's range
+    /// overflows.
+    pub fn new(rows: Samples<'a>, metric: &Metric) -> Result<Self> {
+        Self::build(Rows::Borrowed(rows), metric)
+    }
+
+    fn build(rows: Rows<'a>, metric: &Metric) -> Result<Self> {
+        let (n_rows, n_features) = (rows.view().n_rows(), rows.view().n_features());
+        rows.view().check_training(n_rows)?;
+        if u32::try_from(n_rows).is_err() {
+            return Err(Error::parameter("the number of rows", "below 2^32", n_rows));
+        }
+        let space = Arc::new(Space::new(metric, n_features)?);
+        let rows = space.embed(rows, 0)?;
+        let mut engine = Form::screening(&space.gauge, n_features)
+            .map(|form| Engine::pack(Arc::clone(&space), form, rows.view()))
+            .transpose()?;
+        let tree = engine.as_mut().and_then(Tree::plant);
+        Ok(Self { space, rows, engine, tree, progress: Progress::new() })
+    }
+
+    /// Reports each search to `progress`, one step per query.
+    pub fn progress(self, progress: Progress) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// The number of rows that are searched.
+    pub fn n_rows(&self) -> usize {
+        self.rows.view().n_rows()
+    }
+
+    /// The `k` nearest rows of each query.
+    ///
+    /// # Errors
+    /// If `k` is 0 or above the number of rows, the queries do not suit the rows or the metric, or
+    /// the search is cancelled.
+    pub fn nearest(&self, queries: Samples<'_>, k: usize) -> Result<Neighbours> {
+        self.list(Queries::New(queries), Want::Nearest(k))
+    }
+
+    /// The `k` nearest other rows of each of the index's own rows. A row is left out by position,
+    /// so its duplicates stay; with `groups` its whole group is left out.
+    ///
+    /// # Errors
+    /// If `k` is 0 or above the number of rows that remain, or the search is cancelled.
+    pub fn nearest_held_out(&self, k: usize, groups: Option<&Groups>) -> Result<Neighbours> {
+        self.list(Queries::HeldOut(groups), Want::Nearest(k))
+    }
+
+    /// The rows at a distance of at most `radius` from each query.
+    ///
+    /// # Errors
+    /// If `radius` is negative or NaN, the queries do not suit the rows or the metric, or the
+    /// search is cancelled.
+    pub fn within(&self, queries: Samples<'_>, radius: f64) -> Result<Neighbours> {
+        self.list(Queries::New(queries), Want::Within(radius))
+    }
+
+    fn list(&self, queries: Queries<'_>, want: Want) -> Result<Neighbours> {
+        let lists = self.search(queries, want, &|found, out| match want {
+            Want::Nearest(k) => out.extend_from_slice(&found[..k]),
+            Want::Within(_) => out.extend_from_slice(found),
+        });
+        lists.map(Neighbours)
+    }
+
+    /// Finds each query's neighbours, and keeps what `keep` makes of them.
+    pub(crate) fn search<T: Send>(
+        &self,
+        queries: Queries<'_>,
+        want: Want,
+        keep: &(dyn Fn(&[Neighbour], &mut Vec<T>) + Sync),
+    ) -> Result<Ragged<T>> {
+        let n_queries = self.check(queries, want)?;
+        self.progress.start("searching for neighbours", n_queries);
+        let search = Search::plan(self, queries, want, n_queries);
+        let parts = map_batches(n_queries, &self.progress, |rows| {
+            let mut part = Ragged::default();
+            search.run(rows, &mut |found| part.push_with(|items| keep(found, items)))?;
+            Ok(part)
+        });
+        parts.map(Ragged::concat)
+    }
+
+    /// Returns the number of queries.
+    fn check(&self, queries: Queries<'_>, want: Want) -> Result<usize> {
+        let (n_queries, left_out) = match queries {
+            Queries::New(rows) => {
+                rows.check_features(self.space.n_features)?;
+                (rows.n_rows(), 0)
+            }
+            Queries::HeldOut(None) => (self.n_rows(), 1),
+            Queries::HeldOut(Some(groups)) => {
+                groups.check_held_out(self.n_rows())?;
+                (self.n_rows(), groups.largest())
+            }
+        };
+        want.check(self.n_rows() - left_out)?;
+        Ok(n_queries)
+    }
+}
+
+impl Want {
+    pub(crate) fn check(self, available: usize) -> Result<()> {
+        match self {
+            Self::Nearest(0) => Err(Error::parameter("k", "at least 1", 0)),
+            Self::Nearest(k) if k > available => {
+                let limit = format_args!("at most the {available} rows that can be neighbours");
+                Err(Error::parameter("k", limit, k))
+            }
+            Self::Within(radius) if radius.is_nan() || radius < 0.0 => {
+                Err(Error::parameter("radius", "at least 0", radius))
+            }
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Measuring candidates by the canonical distance and putting them in order.
+
+use etalon_core::{Result, Samples};
+
+use super::shortlist::{Admit, Shortlist};
+use super::{Index, Neighbour, Want};
+use crate::pairwise;
+use crate::space::Gauge;
+
+pub(super) struct Ranker<'a> {
+    gauge: &'a Gauge,
+    rows: Samples<'a>,
+    want: Want,
+    found: Vec<Neighbour>,
+    scratch: [Vec<f64>; 2],
+}
+
+impl<'a> Ranker<'a> {
+    pub(super) fn new(index: &'a Index<'_>, want: Want) -> Self {
+        let (gauge, rows) = (&index.space.gauge, index.rows.view());
+        Self { gauge, rows, want, found: Vec::new(), scratch: Default::default() }
+    }
+
+    pub(super) fn rank(
+        &mut self,
+        queries: Samples<'_>,
+        query: usize,
+        list: &Shortlist<'_>,
+    ) -> Result<&[Neighbour]> {
+        self.found.clear();
+        self.found.extend(list.candidates());
+        // Counts of bits are exact already.
+        if !matches!(self.gauge, Gauge::Bits) {
+            let [query_scratch, row_scratch] = &mut self.scratch;
+            let query = queries.row(query, query_scratch);
+            for Neighbour { row, distance } in &mut self.found {
+                let row = self.rows.row(*row, row_scratch);
+                self.gauge.measure(query, row, std::slice::from_mut(distance))?;
+            }
+        }
+        Ok(self.cut())
+    }
+
+    pub(super) fn rank_all(&mut self, query: Samples<'_>, admit: Admit<'_>) -> Result<&[Neighbour]> {
+        let distances = &mut self.scratch[0];
+        distances.resize(self.rows.n_rows(), 0.0);
+        pairwise::fill(self.gauge, query, self.rows, distances)?;
+        let admitted = (0..distances.len()).filter_map(|position| admit.row(position));
+        self.found.clear();
+        self.found.extend(admitted.map(|row| Neighbour { row, distance: distances[row] }));
+        Ok(self.cut())
+    }
+
+    fn cut(&mut self) -> &[Neighbour] {
+        // Distances are never negative, so their bits are in the same order.
+        let key = |found: &Neighbour| (found.distance.to_bits(), found.row);
+        let radius = match self.want {
+            Want::Within(radius) => radius,
+            Want::Nearest(k) if self.found.len() == k => f64::INFINITY,
+            Want::Nearest(k) => self.found.select_nth_unstable_by_key(k - 1, key).1.distance,
+        };
+        self.found.retain(|found| found.distance <= radius);
+        self.found.sort_unstable_by_key(key);
+        &self.found
+    }
+}

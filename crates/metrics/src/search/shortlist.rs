@@ -1,0 +1,163 @@
+//! The rows that may still be among one query's neighbours, judged by their `f32` values.
+
+use std::collections::BinaryHeap;
+
+use super::Neighbour;
+use crate::engine::Slack;
+use crate::engine::layout::PANEL;
+use crate::simd::prelude::*;
+
+/// Up to this k, the least values are kept in a sorted array, which has no branches to mispredict.
+const FEW: usize = 8;
+/// A bounded list gives up beyond this many candidates over 4 k.
+const SPARE_ROOM: usize = 2048;
+
+/// Maps the engine's positions to rows, and refuses those that are padding or held out.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Admit<'a> {
+    pub(super) n_rows: usize,
+    pub(super) order: Option<&'a [usize]>,
+    /// The query's own row, and each row's group.
+    pub(super) left_out: Option<(usize, Option<&'a [usize]>)>,
+}
+
+impl Admit<'_> {
+    #[inline(always)]
+    pub(super) fn row(&self, position: usize) -> Option<usize> {
+        if position >= self.n_rows {
+            return None;
+        }
+        let row = self.order.map_or(position, |order| order[position]);
+        match self.left_out {
+            Some((own, None)) if own == row => None,
+            Some((own, Some(groups))) if groups[own] == groups[row] => None,
+            _ => Some(row),
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Shortlist<'a> {
+    /// No row with a larger value is a neighbour.
+    limit: f32,
+    /// 0 for a radius search, whose limit is fixed.
+    k: usize,
+    slack: Slack,
+    admit: Admit<'a>,
+    /// The least values so far, ascending, for few neighbours.
+    least: [f32; FEW],
+    /// The bits of the k least values so far, for many.
+    heap: BinaryHeap<u32>,
+    candidates: Vec<(f32, u32)>,
+    prune_at: usize,
+    room: usize,
+}
+
+impl<'a> Shortlist<'a> {
+    /// An empty list that reuses this one's memory. `bound` is the largest true value wanted.
+    pub(super) fn reset(mut self, k: usize, bound: f32, slack: Slack, admit: Admit<'a>) -> Self {
+        let prune_at = 4 * k + 64;
+        self.heap.clear();
+        self.candidates.clear();
+        self.candidates.reserve(prune_at);
+        let (limit, least) = (slack.widen(bound), [f32::INFINITY; FEW]);
+        Self { limit, k, slack, admit, least, prune_at, room: usize::MAX, ..self }
+    }
+
+    /// Makes the list give up rather than grow with the rows, as it would among many ties. A batch
+    /// then holds little memory, and such a query is repeated alone.
+    pub(super) fn bounded(self) -> Self {
+        if self.k == 0 { self } else { Self { room: 4 * self.k + SPARE_ROOM, ..self } }
+    }
+
+    pub(super) fn overflowed(&self) -> bool {
+        self.limit == f32::NEG_INFINITY
+    }
+
+    #[inline(always)]
+    pub(super) fn limit(&self) -> f32 {
+        self.limit
+    }
+
+    /// The rows that remain, with their values as distances.
+    pub(super) fn candidates(&self) -> impl Iterator<Item = Neighbour> {
+        let remaining = self.candidates.iter().filter(|(value, _)| *value <= self.limit);
+        remaining.map(|&(value, row)| Neighbour { row: row as usize, distance: value.into() })
+    }
+
+    /// Considers whole panels of `values`, of which the first is at position `first`.
+    #[inline(always)]
+    pub(super) fn screen<S: Simd>(&mut self, simd: S, first: usize, values: &[f32]) {
+        let lanes = S::f32s::LEN;
+        let mut least = [S::f32s::splat(simd, f32::INFINITY); 2];
+        for pair in values.chunks_exact(2 * lanes) {
+            least[0] = least[0].min(S::f32s::from_slice(simd, &pair[..lanes]));
+            least[1] = least[1].min(S::f32s::from_slice(simd, &pair[lanes..]));
+        }
+        if !least[0].min(least[1]).simd_le(self.limit).any_true() {
+            return;
+        }
+        for (run, values) in values.chunks(2 * PANEL).enumerate() {
+            let mut hits = 0;
+            for (i, vector) in values.chunks_exact(lanes).enumerate() {
+                let within = S::f32s::from_slice(simd, vector).simd_le(self.limit);
+                hits |= within.to_bitmask() << (i * lanes);
+            }
+            while hits != 0 {
+                let at = hits.trailing_zeros() as usize;
+                hits &= hits - 1;
+                self.offer(values[at], first + run * 2 * PANEL + at);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn offer(&mut self, value: f32, position: usize) {
+        let Some(row) = self.admit.row(position) else { return };
+        // The expanded form can round below 0.
+        let value = if value > 0.0 { value } else { 0.0 };
+        self.candidates.push((value, row as u32));
+        let kth = match self.k {
+            0 => return,
+            1..=FEW => self.insert_among_few(value),
+            _ => self.insert_among_many(value),
+        };
+        // Once for the k-th value's own error, and once for the candidate's.
+        let limit = self.slack.widen(self.slack.widen(kth));
+        self.limit = if limit < self.limit { limit } else { self.limit };
+        if self.candidates.len() >= self.prune_at {
+            self.prune();
+        }
+    }
+
+    #[inline(always)]
+    fn insert_among_few(&mut self, value: f32) -> f32 {
+        let mut carried = value;
+        for kept in &mut self.least {
+            let low = if carried < *kept { carried } else { *kept };
+            carried = if carried > *kept { carried } else { *kept };
+            *kept = low;
+        }
+        self.least[self.k - 1]
+    }
+
+    #[inline(always)]
+    fn insert_among_many(&mut self, value: f32) -> f32 {
+        if self.heap.len() < self.k {
+            self.heap.push(value.to_bits());
+        } else if let Some(mut top) = self.heap.peek_mut().filter(|top| value.to_bits() < **top) {
+            *top = value.to_bits();
+        }
+        let kth = self.heap.peek().filter(|_| self.heap.len() == self.k);
+        kth.map_or(f32::INFINITY, |&bits| f32::from_bits(bits))
+    }
+
+    #[cold]
+    fn prune(&mut self) {
+        self.candidates.retain(|(value, _)| *value <= self.limit);
+        self.prune_at = self.prune_at.max(2 * self.candidates.len());
+        if self.candidates.len() > self.room {
+            self.limit = f32::NEG_INFINITY;
+        }
+    }
+}

@@ -1,0 +1,92 @@
+use std::ops::Range;
+
+use etalon_metrics::engine::{Batch, Engine};
+use etalon_metrics::simd::prelude::*;
+use etalon_metrics::simd::{dispatch, exp, for_each_level, level, ln};
+use etalon_metrics::*;
+
+use crate::{assert_close, samples, textbook, uniform};
+
+fn values(engine: &Engine, batch: &Batch, columns: Range<usize>) -> Vec<Vec<f32>> {
+    let mut rows = vec![Vec::new(); batch.n_rows()];
+    engine.blocks(batch, columns.clone(), |block| {
+        for (query, values) in block.rows() {
+            assert_eq!(block.columns().start, columns.start + rows[query].len());
+            rows[query].extend(values);
+        }
+    });
+    rows
+}
+
+#[test]
+fn values_match_the_textbook_at_every_level() {
+    let check = |_: &str| {
+        for (width, p) in [(3, 2.0), (70, 2.0), (9, 1.0), (9, 3.0), (9, 11.0), (9, 1.5), (9, f64::INFINITY)] {
+            let rows: Vec<f64> = uniform(300 * width, 1).iter().map(|v| 1e6 + 50.0 * v).collect();
+            let engine = Engine::new(samples(&rows, width), &Metric::minkowski(p)).unwrap();
+            let batch = engine.batch(samples(&rows[..29 * width], width)).unwrap();
+            for (query, found) in rows.chunks(width).zip(values(&engine, &batch, 5..290)) {
+                for (row, value) in rows.chunks(width).skip(5).zip(found) {
+                    assert_close(engine.distance(value), textbook(query, row, p), 1e-5);
+                }
+            }
+        }
+    };
+    for_each_level(check).unwrap();
+}
+
+#[test]
+fn near_pairs_keep_their_precision() {
+    let mut rows = uniform(64 * 50, 2);
+    for j in 0..50 {
+        rows[50 + j] = rows[j] + 1e-3;
+    }
+    let engine = Engine::new(samples(&rows, 50), &Metric::Euclidean).unwrap();
+    let found = &values(&engine, &engine.batch_of(&[0]), 0..2)[0];
+    assert_eq!(found[0], 0.0);
+    assert_close(engine.distance(found[1]), 1e-3 * 50_f64.sqrt(), 1e-4);
+}
+
+#[test]
+fn a_value_depends_on_neither_the_batch_nor_the_selection() {
+    let rows = uniform(100 * 40, 3);
+    let check = |_: &str| {
+        let engine = Engine::new(samples(&rows, 40), &Metric::Euclidean).unwrap();
+        let all = values(&engine, &engine.batch(samples(&rows, 40)).unwrap(), 0..100);
+        let some = engine.select(&[99, 7, 40]);
+        for n_queries in 1..=13 {
+            let batch = engine.batch_of(&Vec::from_iter(0..n_queries));
+            for (found, all) in values(&some, &batch, 0..3).iter().zip(&all) {
+                assert_eq!(found, &[all[99], all[7], all[40]]);
+            }
+        }
+    };
+    for_each_level(check).unwrap();
+}
+
+#[test]
+fn products_are_not_centred() {
+    let engine = Engine::products(samples(&[10.0, 20.0, 30.0, 50.0], 2)).unwrap();
+    let found = &values(&engine, &engine.batch_of(&[0]), 0..2)[0];
+    let products = found.iter().map(|&value| f64::from(value) * engine.scale().powi(2));
+    assert_eq!(Vec::from_iter(products), [500.0, 1300.0]);
+}
+
+#[inline(always)]
+fn exp_and_ln<S: Simd>(simd: S, x: f32) -> (f32, f32) {
+    let x = S::f32s::splat(simd, x);
+    (exp::<S>(x)[0], ln::<S>(x)[0])
+}
+
+#[test]
+fn vector_exp_and_ln_match_std() {
+    let check = |_: &str| {
+        let both = |x| dispatch!(level(), simd => exp_and_ln(simd, x));
+        for x in (-87_000..88_000).step_by(7).map(|i| i as f32 / 1000.0) {
+            assert_close(both(x).0.into(), f64::from(x).exp(), 3e-7);
+            assert_close(both(x.exp()).1.into(), f64::from(x.exp()).ln(), 3e-7);
+        }
+        assert_eq!([0.0, -87.5, -1e30, f32::NEG_INFINITY].map(|x| both(x).0), [1.0, 0.0, 0.0, 0.0]);
+    };
+    for_each_level(check).unwrap();
+}
