@@ -64,7 +64,8 @@ impl Library {
 
     /// The path of `file`, or of its gzipped form.
     pub fn find(&self, file: &str) -> Result<PathBuf> {
-        let usual = [crate::root().join("benches/data"), "/usr/share/datasets/fashion-mnist".into()];
+        let usual =
+            [crate::root().join("benches/data"), "/usr/share/datasets/fashion-mnist".into()];
         let folders = self.own.iter().chain(&usual);
         let mut paths = folders.flat_map(|at| [at.join(file), at.join(format!("{file}.gz"))]);
         Ok(paths.find(|path| path.exists()).ok_or_else(|| Absent(file.into()))?)
@@ -74,7 +75,10 @@ impl Library {
     /// `f32` pixels in [0, 1] instead.
     pub fn load(&self, name: &str) -> Result<DataSet> {
         let fashion = |n_train, n_test| {
-            Ok(DataSet { train: self.images("train", n_train)?, test: self.images("t10k", n_test)? })
+            Ok(DataSet {
+                train: self.images("train", n_train)?,
+                test: self.images("t10k", n_test)?,
+            })
         };
         match name {
             "fashion" => fashion(60_000, 10_000),
@@ -94,19 +98,35 @@ impl Library {
         let mut parts = Vec::new();
         for part in ["train", "test"] {
             let path = self.find(&format!("{name}.{part}.csv"))?;
-            let bytes = if path.extension().is_some_and(|e| e == "gz") { gunzip(&path)? } else { fs::read(path)? };
+            let bytes = if path.extension().is_some_and(|e| e == "gz") {
+                gunzip(&path)?
+            } else {
+                fs::read(path)?
+            };
             let text = String::from_utf8(bytes)?;
             let (mut values, mut classes) = (Vec::new(), Vec::new());
             for (cells, class) in text.lines().skip(1).filter_map(|line| line.rsplit_once(',')) {
-                values.extend(cells.split(',').map(|cell| cell.parse().unwrap_or(match cell { "y" => 1.0, "n" => 0.0, _ => 0.5_f64 })));
+                values.extend(cells.split(',').map(|cell| {
+                    cell.parse().unwrap_or(match cell {
+                        "y" => 1.0,
+                        "n" => 0.0,
+                        _ => 0.5_f64,
+                    })
+                }));
                 classes.push(class.to_string());
             }
             let width = values.len() / classes.len();
             parts.push((OwnedSamples::from_rows(values, width)?, classes));
         }
         let (all, _) = Labels::encode(&[parts[0].1.clone(), parts[1].1.clone()].concat())?;
-        let split = |part: usize, rows| Split { x: parts[part].0.clone(), labels: all.select(&Vec::from_iter(rows)) };
-        Ok(DataSet { train: split(0, 0..parts[0].1.len()), test: split(1, parts[0].1.len()..all.n_rows()) })
+        let split = |part: usize, rows| Split {
+            x: parts[part].0.clone(),
+            labels: all.select(&Vec::from_iter(rows)),
+        };
+        Ok(DataSet {
+            train: split(0, 0..parts[0].1.len()),
+            test: split(1, parts[0].1.len()..all.n_rows()),
+        })
     }
 
     fn images(&self, part: &str, n_rows: usize) -> Result<Split> {

@@ -124,10 +124,11 @@ impl<'a> Race<'a> {
                 }
             }
         }
-        let mut rivals = Vec::from_iter(self.runners.iter().zip(times).map(|((name, _), times)| {
-            let (name, runs) = (name.clone(), times.len());
-            Timing { name, seconds: median(times), runs, agreement: String::new() }
-        }));
+        let mut rivals =
+            Vec::from_iter(self.runners.iter().zip(times).map(|((name, _), times)| {
+                let (name, runs) = (name.clone(), times.len());
+                Timing { name, seconds: median(times), runs, agreement: String::new() }
+            }));
         let (ours, our_answer) = (rivals.remove(0), self.runners.remove(0).1.answer()?);
         let mut agreed = true;
         for ((_, runner), timing) in self.runners.iter_mut().zip(&mut rivals) {

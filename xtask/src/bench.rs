@@ -23,7 +23,15 @@ pub(crate) fn run(args: Args) -> Result<()> {
     if let Some(name) = args.package {
         let package = format!("etalon-{}", name.trim_start_matches("etalon-"));
         let mut command = Command::new(env!("CARGO"));
-        command.args(["bench", "--package", &package, "--bench", "*", "--", &args.filter.join("|")]);
+        command.args([
+            "bench",
+            "--package",
+            &package,
+            "--bench",
+            "*",
+            "--",
+            &args.filter.join("|"),
+        ]);
         return execute(&mut command);
     }
     peers::install()?;

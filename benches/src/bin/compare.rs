@@ -47,7 +47,8 @@ fn main() -> Result<()> {
         };
         print_row(&workload, &outcome);
         agreed &= outcome.agreed;
-        results.push(json!({ "name": workload.name, "target": workload.target, "outcome": outcome }));
+        results
+            .push(json!({ "name": workload.name, "target": workload.target, "outcome": outcome }));
         let report = json!({ "gemm_gflops": ceiling, "workloads": results });
         fs::write(&args.json, serde_json::to_string_pretty(&report)?)?;
     }

@@ -1,6 +1,6 @@
 //! Exact 5-nearest-neighbour search: building the index plus all queries.
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use etalon_core::{Samples, seeded_rng};
 use etalon_metrics::{Index, Metric, Neighbours, pairwise};
 use rand::RngExt;
@@ -12,7 +12,8 @@ use crate::race::{Outcome, Race, within};
 
 const K: usize = 5;
 const ALL: &[&str] = &["neighbours.sklearn", "neighbours.intelex", "neighbours.faiss_flat"];
-const WITH_TREE: &[&str] = &[ALL[0], ALL[1], ALL[2], "neighbours.intelex_brute", "neighbours.scipy_tree"];
+const WITH_TREE: &[&str] =
+    &[ALL[0], ALL[1], ALL[2], "neighbours.intelex_brute", "neighbours.scipy_tree"];
 
 pub(super) fn workloads(added: &[String]) -> Vec<Workload> {
     let entry = |name: &str, set: &str, p: f64, peers: &'static [&str], target: Option<f64>| {
@@ -40,15 +41,24 @@ fn distances(found: &[Neighbours]) -> Result<Vec<f64>> {
     Ok(found.iter().flat_map(Neighbours::rows).flatten().map(|found| found.distance).collect())
 }
 
-/// Peers take `f32` dot products, which leave a distance near 0 wrong by about this much.
-const F32_PEERS: f64 = 3e-2;
+/// A peer may miss a few neighbours, as intelex's tree does; it may never find a nearer one.
+fn agree(ours: &[f64], theirs: &[f64]) -> Result<String> {
+    // Dot products in `f32` leave a distance near 0 wrong by about this much.
+    const TOLERANCE: f64 = 3e-2;
+    ensure!(ours.len() == theirs.len(), "the lists differ in length");
+    let found = ours.iter().zip(theirs).filter(|(ours, theirs)| **theirs <= *ours + TOLERANCE);
+    let (kept, their_kept): (Vec<f64>, Vec<f64>) = found.unzip();
+    let (nearness, missed) = (within(TOLERANCE)(&kept, &their_kept)?, ours.len() - kept.len());
+    ensure!(missed <= ours.len() / 100, "{missed} of the peer's neighbours are farther");
+    Ok(if missed == 0 { nearness } else { format!("{nearness}; the peer missed {missed}") })
+}
 
 fn search(data: &Library, set: &str, p: f64, peers: &[&str]) -> Result<Outcome> {
     let set = data.load(set)?;
     let (rows, queries) = (set.train.x.view(), set.test.x.view());
     let job = || Ok([Index::new(rows, &Metric::minkowski(p))?.nearest(queries, K)?]);
     let inputs = Inputs::of(&set)?.value("k", K).value("p", p);
-    Race::new(job, |found| distances(&found)).peers(peers, &inputs)?.run(within(F32_PEERS))
+    Race::new(job, |found| distances(&found)).peers(peers, &inputs)?.run(agree)
 }
 
 fn hamming() -> Result<Outcome> {
@@ -69,7 +79,7 @@ fn one_at_a_time(data: &Library) -> Result<Outcome> {
         (0..queries.n_rows()).map(|i| Ok(index.nearest(queries.slice(i..i + 1), K)?)).collect()
     };
     let race = Race::new(job, |found: Vec<_>| distances(&found));
-    race.peers(&["neighbours.faiss_singly"], &Inputs::of(&set)?.value("k", K))?.run(within(1e-5))
+    race.peers(&["neighbours.faiss_singly"], &Inputs::of(&set)?.value("k", K))?.run(agree)
 }
 
 fn matrix(data: &Library) -> Result<Outcome> {

@@ -1,5 +1,6 @@
 //! Row-major feature values, borrowed or owned, checked once.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -174,6 +175,18 @@ impl<'a> Samples<'a> {
             Values::Bits(words) => Some(words),
             _ => None,
         }
+    }
+
+    /// The rows packed as [`Samples::from_bits`] takes them, with a set bit for each value but 0.
+    pub fn to_bits(&self) -> Cow<'a, [u64]> {
+        let word = |run: &[f64]| run.iter().rfold(0, |word, &v| word << 1 | u64::from(v != 0.0));
+        self.as_bits().map(Cow::Borrowed).unwrap_or_else(|| {
+            let (mut words, mut scratch) = (Vec::new(), Vec::new());
+            for row in 0..self.n_rows() {
+                words.extend(self.row(row, &mut scratch).chunks(64).map(word));
+            }
+            Cow::Owned(words)
+        })
     }
 
     /// Copies the given rows, in the given order.

@@ -63,7 +63,8 @@ pub fn exp<S: Simd>(x: S::f32s) -> S::f32s {
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
     // The polynomial of least relative error on [-ln 2 / 2, ln 2 / 2], highest power first.
-    const SERIES: [f32; 6] = [0.008_290_307, 0.041_897_975, 0.166_676_37, 0.499_991_5, 0.999_999_7, 1.0];
+    const SERIES: [f32; 6] =
+        [0.008_290_307, 0.041_897_975, 0.166_676_37, 0.499_991_5, 0.999_999_7, 1.0];
 
     let bounded = x.min(88.0);
     let rounded = bounded.mul_add(LOG2_E, ROUND);

@@ -93,7 +93,11 @@ impl Gauge {
             Self::Custom(distance) => {
                 distance.distances(query, rows, out);
                 if let Some(bad) = out.iter().find(|d| !(0.0..f64::INFINITY).contains(*d)) {
-                    return Err(Error::parameter("a custom distance", "finite and at least 0", bad));
+                    return Err(Error::parameter(
+                        "a custom distance",
+                        "finite and at least 0",
+                        bad,
+                    ));
                 }
                 // -0 would sort before 0.
                 out.iter_mut().for_each(|distance| *distance = distance.abs());

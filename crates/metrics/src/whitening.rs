@@ -86,7 +86,8 @@ impl Whitening {
         let mut correlation = Scatter::new(standardiser.transform(x)?.view())?.matrix / n;
         correlation.fill_diagonal(1.0);
         let squares = correlation.norm_squared();
-        let shrinkage = ((squares + width * width) / ((n + 1.0) * (squares - width))).abs().min(1.0);
+        let shrinkage =
+            ((squares + width * width) / ((n + 1.0) * (squares - width))).abs().min(1.0);
         correlation *= 1.0 - shrinkage;
         correlation.fill_diagonal(1.0);
 

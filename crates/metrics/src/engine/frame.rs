@@ -38,6 +38,8 @@ pub(crate) struct Slack {
 }
 
 impl Slack {
+    pub(crate) const NONE: Self = Self { factor: 1.0, offset: 0.0 };
+
     #[inline(always)]
     pub(crate) fn widen(self, value: f32) -> f32 {
         value * self.factor + self.offset
@@ -58,8 +60,16 @@ impl Frame {
             depth: if form == Form::Bits { width.div_ceil(32) } else { width },
             scale: 1.0,
             power,
-            stand_in: if form == Form::Largest { (width as f64).powf(minkowski.p.recip()) } else { 1.0 },
-            centre: if matches!(form, Form::Products | Form::Bits) { vec![0.0; width] } else { medians(rows) },
+            stand_in: if form == Form::Largest {
+                (width as f64).powf(minkowski.p.recip())
+            } else {
+                1.0
+            },
+            centre: if matches!(form, Form::Products | Form::Bits) {
+                vec![0.0; width]
+            } else {
+                medians(rows)
+            },
             stretch: (0..width).map(|feature| minkowski.stretch(feature)).collect(),
             reach: (1e36 / width as f64).powf(power.max(2.0).recip()) / 2.0,
         };
@@ -104,7 +114,10 @@ impl Frame {
         point: &mut [f32],
     ) -> f32 {
         if self.form == Form::Bits {
-            place_bits(rows.slice(row..row + 1), scratch, point);
+            let words = rows.slice(row..row + 1).to_bits();
+            for (i, out) in point.iter_mut().enumerate() {
+                *out = f32::from_bits((words[i / 2] >> (i % 2 * 32)) as u32);
+            }
             return 0.0;
         }
         let (shrink, reach) = (self.scale.recip(), self.reach);
@@ -125,7 +138,7 @@ impl Frame {
         (lanes.into_iter().chain(rest).sum::<f64>() / 2.0) as f32
     }
 
-    /// The true value of a pair at this Minkowski (or Hamming) distance.
+    /// The true value of a pair at this Minkowski distance.
     pub(crate) fn reduce(&self, distance: f64) -> f32 {
         ((distance / self.scale).powf(self.power) as f32).next_up()
     }
@@ -135,9 +148,6 @@ impl Frame {
     /// No bound needs the reference row's own length: a row is no farther from the centre than the
     /// query is plus their distance.
     pub(crate) fn slack(&self, form: Form, half_square: f32) -> Slack {
-        if form == Form::Bits {
-            return Slack { factor: 1.0, offset: 0.0 };
-        }
         let (depth, p) = (self.depth as f64, self.power);
         let square = 2.0 * f64::from(half_square) + TINY;
         let sums = (depth + 8.0 + 2.0 * p) * EPSILON;
@@ -145,7 +155,8 @@ impl Frame {
             // Rounding costs at most `sums` (|x|² + |q|²), and |x|² ≤ 2 |q|² + 2 d².
             (2.0 * sums, 3.0 * sums * square)
         } else {
-            let kernel = sums + if matches!(form, Form::RealPower(_)) { 512.0 * EPSILON } else { 0.0 };
+            let kernel =
+                sums + if matches!(form, Form::RealPower(_)) { 512.0 * EPSILON } else { 0.0 };
             // Rounding both rows moves them by at most EPSILON (2 |q| + d) in the form's norm.
             let moved = 2.0 * EPSILON * square.sqrt() + TINY;
             if form == Form::Largest || p == 1.0 {
@@ -181,16 +192,4 @@ fn medians(rows: Samples<'_>) -> Vec<f64> {
         *column.select_nth_unstable_by(count / 2, f64::total_cmp).1
     };
     (0..rows.n_features()).map(median).collect()
-}
-
-fn place_bits(row: Samples<'_>, scratch: &mut Vec<f64>, point: &mut [f32]) {
-    if let Some(words) = row.as_bits() {
-        for (i, out) in point.iter_mut().enumerate() {
-            *out = f32::from_bits((words[i / 2] >> (i % 2 * 32)) as u32);
-        }
-        return;
-    }
-    for (out, run) in point.iter_mut().zip(row.values(scratch).chunks(32)) {
-        *out = f32::from_bits(run.iter().rfold(0, |word, &bit| (word << 1) | u32::from(bit != 0.0)));
-    }
 }

@@ -10,6 +10,8 @@ use crate::simd::{dispatch, level};
 pub(crate) const PANEL: usize = 32;
 /// Queries side by side: as many as the registers can hold sums for.
 pub(crate) const TILE: usize = 12;
+/// The most columns in a block: with a tile's queries, they fit the first-level cache.
+pub(crate) const WIDEST_BLOCK: usize = 256;
 /// Packing fewer lines than this is not worth waking another thread.
 const LINES_PER_TASK: usize = 2048;
 

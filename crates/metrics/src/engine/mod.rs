@@ -46,7 +46,7 @@ use crate::Metric;
 use crate::space::{Gauge, Rows, Space};
 pub(crate) use frame::{Frame, Slack};
 pub use layout::Batch;
-use layout::{PANEL, Panels, TILE};
+use layout::{PANEL, Panels, TILE, WIDEST_BLOCK};
 use term::Form;
 
 /// Reference rows, packed for the vector kernels.
@@ -69,7 +69,7 @@ pub struct Block<'a> {
 
 /// Holds one block, in the first-level cache.
 #[repr(align(64))]
-struct BlockBuffer([f32; TILE * 8 * PANEL]);
+struct BlockBuffer([f32; TILE * WIDEST_BLOCK]);
 
 impl Engine {
     /// Packs rows for measuring by `metric`.
@@ -173,22 +173,16 @@ impl Engine {
     /// If `columns` is out of range, or the batch was packed by an unrelated engine of another
     /// width.
     pub fn blocks(&self, batch: &Batch, columns: Range<usize>, mut consume: impl FnMut(Block<'_>)) {
-        self.walk(self.frame.form, batch, columns, &mut consume);
+        self.walk(batch, columns, &mut consume);
     }
 
     /// Not generic, so that the loop is compiled here and not in the caller's crate.
-    pub(crate) fn walk(
-        &self,
-        form: Form,
-        batch: &Batch,
-        columns: Range<usize>,
-        consume: &mut dyn FnMut(Block<'_>),
-    ) {
+    fn walk(&self, batch: &Batch, columns: Range<usize>, consume: &mut dyn FnMut(Block<'_>)) {
         assert!(columns.end <= self.n_rows(), "the columns are out of range");
         assert_eq!(batch.depth, self.panels.depth, "the batch is another engine's");
         let mut buffer = BlockBuffer([0.0; _]);
         // The panels of one block stay in the second-level cache while all tiles pass over them.
-        let width = (3200 / self.panels.depth).clamp(1, 8) * PANEL;
+        let width = (3200 / self.panels.depth).clamp(1, WIDEST_BLOCK / PANEL) * PANEL;
         let mut start = columns.start;
         while start < columns.end {
             let end = columns.end.min((start / width + 1) * width);
@@ -197,7 +191,7 @@ impl Engine {
             for first in (0..batch.n_rows()).step_by(TILE) {
                 let queries = first..batch.n_rows().min(first + TILE);
                 let tile = batch.tile(first / TILE);
-                tile::fill(form, tile, &self.panels, panels.clone(), &mut buffer.0);
+                tile::fill(self.frame.form, tile, &self.panels, panels.clone(), &mut buffer.0);
                 consume(Block { queries, columns: start..end, values: &buffer.0, stride });
             }
             start = end;

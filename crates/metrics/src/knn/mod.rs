@@ -101,9 +101,10 @@ impl Knn {
         let class_weights = self.class_weights.resolve(labels)?;
         check_class_weights(&class_weights, labels)?;
         let index = Index::new(x, &self.metric)?.progress(self.progress.clone());
-        let lists = index.search(Queries::HeldOut(groups), Want::Nearest(self.k), &|found, out| {
-            ballots(found, labels, out);
-        })?;
+        let lists =
+            index.search(Queries::HeldOut(groups), Want::Nearest(self.k), &|found, out| {
+                ballots(found, labels, out);
+            })?;
         let (labels, max_k, weights) = (labels.clone(), self.k, self.weights);
         Ok(LeaveOneOut { lists, labels, max_k, weights, class_weights })
     }

@@ -63,7 +63,16 @@ struct Votes {
 impl<'a> Tally<'a> {
     pub(super) fn new(ballots: &'a [Ballot], weights: Weights, class_weights: &'a [f64]) -> Self {
         let (nearest, votes) = (ballots[0].distance, Vec::new());
-        Self { unopened: ballots, weights, class_weights, nearest, votes, n_nearer: 0, n_tied: 0, k: 0 }
+        Self {
+            unopened: ballots,
+            weights,
+            class_weights,
+            nearest,
+            votes,
+            n_nearer: 0,
+            n_tied: 0,
+            k: 0,
+        }
     }
 
     /// The ballots must hold at least `k` neighbours.

@@ -4,19 +4,21 @@ mod neighbours;
 mod rank;
 mod run;
 mod shortlist;
+mod sliced;
 mod tree;
 
 use std::sync::Arc;
 
 use etalon_core::{Error, Groups, OwnedSamples, Progress, Result, Samples};
 
+use crate::Metric;
 use crate::engine::term::Form;
 use crate::engine::{Engine, map_batches};
 use crate::space::{Rows, Space};
-use crate::Metric;
 pub(crate) use neighbours::Ragged;
 pub use neighbours::{Neighbour, Neighbours};
 use run::Search;
+use sliced::Sliced;
 use tree::Tree;
 
 /// Rows prepared for exact k-nearest and radius search.
@@ -29,11 +31,18 @@ pub struct Index<'a> {
     space: Arc<Space>,
     /// In the gauge's coordinates.
     rows: Rows<'a>,
-    /// Absent for a custom metric, which has no `f32` form.
-    engine: Option<Engine>,
-    /// If present, the engine holds the rows in the tree's order.
-    tree: Option<Tree>,
+    screen: Screen,
     progress: Progress,
+}
+
+/// What rules rows out before they are measured.
+#[derive(Debug, Clone)]
+enum Screen {
+    /// With a tree, the engine holds the rows in the tree's order.
+    Floats(Engine, Option<Tree>),
+    Bits(Sliced),
+    /// A custom metric has no `f32` form.
+    Nothing,
 }
 
 /// Which neighbours are wanted.
@@ -80,11 +89,16 @@ impl<'a> Index<'a> {
         }
         let space = Arc::new(Space::new(metric, n_features)?);
         let rows = space.embed(rows, 0)?;
-        let mut engine = Form::screening(&space.gauge, n_features)
-            .map(|form| Engine::pack(Arc::clone(&space), form, rows.view()))
-            .transpose()?;
-        let tree = engine.as_mut().and_then(Tree::plant);
-        Ok(Self { space, rows, engine, tree, progress: Progress::new() })
+        let screen = match Form::screening(&space.gauge, n_features) {
+            None => Screen::Nothing,
+            Some(Form::Bits) => Screen::Bits(Sliced::new(rows.view())?),
+            Some(form) => {
+                let mut engine = Engine::pack(Arc::clone(&space), form, rows.view())?;
+                let tree = Tree::plant(&mut engine);
+                Screen::Floats(engine, tree)
+            }
+        };
+        Ok(Self { space, rows, screen, progress: Progress::new() })
     }
 
     /// Reports each search to `progress`, one step per query.

@@ -41,7 +41,11 @@ impl<'a> Ranker<'a> {
         Ok(self.cut())
     }
 
-    pub(super) fn rank_all(&mut self, query: Samples<'_>, admit: Admit<'_>) -> Result<&[Neighbour]> {
+    pub(super) fn rank_all(
+        &mut self,
+        query: Samples<'_>,
+        admit: Admit<'_>,
+    ) -> Result<&[Neighbour]> {
         let distances = &mut self.scratch[0];
         distances.resize(self.rows.n_rows(), 0.0);
         pairwise::fill(self.gauge, query, self.rows, distances)?;
@@ -54,12 +58,14 @@ impl<'a> Ranker<'a> {
     fn cut(&mut self) -> &[Neighbour] {
         // Distances are never negative, so their bits are in the same order.
         let key = |found: &Neighbour| (found.distance.to_bits(), found.row);
-        let radius = match self.want {
-            Want::Within(radius) => radius,
-            Want::Nearest(k) if self.found.len() == k => f64::INFINITY,
-            Want::Nearest(k) => self.found.select_nth_unstable_by_key(k - 1, key).1.distance,
-        };
-        self.found.retain(|found| found.distance <= radius);
+        match self.want {
+            Want::Within(radius) => self.found.retain(|found| found.distance <= radius),
+            Want::Nearest(k) if self.found.len() > k => {
+                let radius = self.found.select_nth_unstable_by_key(k - 1, key).1.distance;
+                self.found.retain(|found| found.distance <= radius);
+            }
+            Want::Nearest(_) => {}
+        }
         self.found.sort_unstable_by_key(key);
         &self.found
     }

@@ -6,10 +6,10 @@ use etalon_core::{Groups, Result};
 
 use super::rank::Ranker;
 use super::shortlist::{Admit, Shortlist};
-use super::{Index, Neighbour, Queries, Tree, Want};
-use crate::engine::Engine;
+use super::{Index, Neighbour, Queries, Screen, Tree, Want};
 use crate::engine::layout::{Batch, TILE};
 use crate::engine::term::Form;
+use crate::engine::{Engine, Slack};
 use crate::simd::{dispatch, level};
 use crate::space::{Gauge, Rows};
 
@@ -17,15 +17,20 @@ pub(super) struct Search<'a> {
     index: &'a Index<'a>,
     queries: Queries<'a>,
     want: Want,
-    /// The index's tree, if it prunes enough for these queries to beat a scan.
-    tree: Option<&'a Tree>,
+    /// Whether the index's tree prunes enough for these queries to beat a scan.
+    descends: bool,
 }
 
 impl<'a> Search<'a> {
-    pub(super) fn plan(index: &'a Index, queries: Queries<'a>, want: Want, n_queries: usize) -> Self {
-        const PROBES: usize = 8;
-        let mut search = Self { index, queries, want, tree: index.tree.as_ref() };
-        if let (Some(engine), Some(tree)) = (&index.engine, search.tree)
+    pub(super) fn plan(
+        index: &'a Index,
+        queries: Queries<'a>,
+        want: Want,
+        n_queries: usize,
+    ) -> Self {
+        const PROBES: usize = 6;
+        let mut search = Self { index, queries, want, descends: true };
+        if let Screen::Floats(engine, Some(tree)) = &index.screen
             && n_queries >= 4 * PROBES
         {
             let mut visited = 0;
@@ -33,10 +38,11 @@ impl<'a> Search<'a> {
                 // A bad row is reported by the search itself, where the earliest one wins.
                 let Ok(rows) = search.embedded(query..query + 1) else { continue };
                 let batch = Batch::pack(&engine.frame, rows.view());
-                let mut list = search.shortlist(engine, &batch, 0, query, Shortlist::default());
+                let slack = slack(engine, engine.frame.form.direct(), &batch, 0);
+                let mut list = search.shortlist(query, slack, Shortlist::default());
                 visited += tree.descend(engine, &batch, 0, &mut list);
             }
-            search.tree = search.tree.filter(|_| Tree::beats_scan(engine, visited / PROBES));
+            search.descends = Tree::beats_scan(engine, visited / PROBES);
         }
         search
     }
@@ -51,7 +57,10 @@ impl<'a> Search<'a> {
     }
 
     fn admit(&self, query: usize) -> Admit<'a> {
-        let order = self.index.tree.as_ref().map(Tree::order);
+        let order = match &self.index.screen {
+            Screen::Floats(_, Some(tree)) => Some(tree.order()),
+            _ => None,
+        };
         let left_out = match self.queries {
             Queries::New(_) => None,
             Queries::HeldOut(groups) => Some((query, groups.map(Groups::ids))),
@@ -59,59 +68,75 @@ impl<'a> Search<'a> {
         Admit { n_rows: self.index.n_rows(), order, left_out }
     }
 
-    fn form(&self, engine: &Engine) -> Form {
-        if self.tree.is_some() { engine.frame.form.direct() } else { engine.frame.form }
+    /// An empty shortlist for `query`, in the memory of a `spare` one.
+    fn shortlist(&self, query: usize, slack: Slack, spare: Shortlist<'a>) -> Shortlist<'a> {
+        let (k, bound) = match (self.want, &self.index.screen, &self.index.space.gauge) {
+            (Want::Nearest(k), ..) => (k, f32::INFINITY),
+            (Want::Within(radius), Screen::Floats(engine, _), gauge) => {
+                let chord = matches!(gauge, Gauge::Chord);
+                (0, engine.frame.reduce(if chord { (2.0 * radius).sqrt() } else { radius }))
+            }
+            (Want::Within(radius), ..) => (0, radius as f32),
+        };
+        spare.reset(k, bound, slack, self.admit(query))
     }
 
-    /// An empty shortlist for `query`, which stands at `position` in `batch`.
-    fn shortlist(
+    /// The shortlists of queries that are scanned together.
+    fn shortlists(
         &self,
-        engine: &Engine,
-        batch: &Batch,
-        position: usize,
-        query: usize,
-        spare: Shortlist<'a>,
-    ) -> Shortlist<'a> {
-        let half_square = batch.tile(position / TILE).half_squares[position % TILE];
-        let slack = engine.frame.slack(self.form(engine), half_square);
-        let (k, limit) = match (self.want, &self.index.space.gauge) {
-            (Want::Nearest(k), _) => (k, f32::INFINITY),
-            (Want::Within(radius), Gauge::Chord) => (0, engine.frame.reduce((2.0 * radius).sqrt())),
-            (Want::Within(radius), _) => (0, engine.frame.reduce(radius)),
-        };
-        spare.reset(k, limit, slack, self.admit(query))
+        range: Range<usize>,
+        slack: impl Fn(usize) -> Slack,
+    ) -> Vec<Shortlist<'a>> {
+        let alone = range.len() == 1;
+        Vec::from_iter(range.enumerate().map(|(position, query)| {
+            let list = self.shortlist(query, slack(position), Shortlist::default());
+            if alone { list } else { list.bounded() }
+        }))
     }
 
     /// Calls `emit` with the neighbours of each query in `range`, in order.
-    pub(super) fn run(&self, range: Range<usize>, emit: &mut dyn FnMut(&[Neighbour])) -> Result<()> {
+    pub(super) fn run(
+        &self,
+        range: Range<usize>,
+        emit: &mut dyn FnMut(&[Neighbour]),
+    ) -> Result<()> {
         let rows = self.embedded(range.clone())?;
         let rows = rows.view();
         let mut ranker = Ranker::new(self.index, self.want);
-        let Some(engine) = &self.index.engine else {
-            for (position, query) in range.enumerate() {
-                emit(ranker.rank_all(rows.slice(position..position + 1), self.admit(query))?);
+        let lists = match &self.index.screen {
+            Screen::Nothing => {
+                for (position, query) in range.enumerate() {
+                    emit(ranker.rank_all(rows.slice(position..position + 1), self.admit(query))?);
+                }
+                return Ok(());
             }
-            return Ok(());
+            Screen::Floats(engine, Some(tree)) if self.descends => {
+                let (batch, mut list) = (Batch::pack(&engine.frame, rows), Shortlist::default());
+                for (position, query) in range.enumerate() {
+                    let slack = slack(engine, engine.frame.form.direct(), &batch, position);
+                    list = self.shortlist(query, slack, list);
+                    tree.descend(engine, &batch, position, &mut list);
+                    emit(ranker.rank(rows, position, &list)?);
+                }
+                return Ok(());
+            }
+            Screen::Floats(engine, _) => {
+                let (batch, form) = (Batch::pack(&engine.frame, rows), engine.frame.form);
+                let mut lists =
+                    self.shortlists(range.clone(), |at| slack(engine, form, &batch, at));
+                engine.blocks(&batch, 0..engine.n_rows(), |block| {
+                    dispatch!(level(), simd => for (position, values) in block.whole_panels() {
+                        lists[position].screen(simd, block.columns().start, values);
+                    });
+                });
+                lists
+            }
+            Screen::Bits(sliced) => {
+                let mut lists = self.shortlists(range.clone(), |_| Slack::NONE);
+                sliced.scan(rows, &mut lists);
+                lists
+            }
         };
-        let batch = Batch::pack(&engine.frame, rows);
-        if let Some(tree) = self.tree {
-            let mut list = Shortlist::default();
-            for (position, query) in range.enumerate() {
-                list = self.shortlist(engine, &batch, position, query, list);
-                tree.descend(engine, &batch, position, &mut list);
-                emit(ranker.rank(rows, position, &list)?);
-            }
-            return Ok(());
-        }
-        let mut lists = Vec::from_iter(range.clone().enumerate().map(|(position, query)| {
-            let list = self.shortlist(engine, &batch, position, query, Shortlist::default());
-            if range.len() > 1 { list.bounded() } else { list }
-        }));
-        engine.walk(self.form(engine), &batch, 0..engine.n_rows(), &mut |block| {
-            dispatch!(level(), simd => for (position, values) in block.whole_panels() {
-                lists[position].screen(simd, block.columns().start, values);
-            });
-        });
         for ((position, query), list) in range.enumerate().zip(&lists) {
             if list.overflowed() {
                 self.run(query..query + 1, emit)?;
@@ -123,3 +148,6 @@ impl<'a> Search<'a> {
     }
 }
 
+fn slack(engine: &Engine, form: Form, batch: &Batch, position: usize) -> Slack {
+    engine.frame.slack(form, batch.tile(position / TILE).half_squares[position % TILE])
+}

@@ -2,13 +2,15 @@
 
 use std::collections::BinaryHeap;
 
+use fearless_simd::{f32x16, mask8x32, u8x32};
+
 use super::Neighbour;
 use crate::engine::Slack;
-use crate::engine::layout::PANEL;
+use crate::engine::layout::{PANEL, WIDEST_BLOCK};
 use crate::simd::prelude::*;
 
 /// Up to this k, the least values are kept in a sorted array, which has no branches to mispredict.
-const FEW: usize = 8;
+const FEW: usize = 64;
 /// A bounded list gives up beyond this many candidates over 4 k.
 const SPARE_ROOM: usize = 2048;
 
@@ -37,15 +39,16 @@ impl Admit<'_> {
 }
 
 #[derive(Default)]
+#[repr(C, align(64))]
 pub(super) struct Shortlist<'a> {
+    /// The least values so far, ascending, for few neighbours.
+    sorted: [[f32; 16]; FEW / 16],
     /// No row with a larger value is a neighbour.
     limit: f32,
     /// 0 for a radius search, whose limit is fixed.
     k: usize,
     slack: Slack,
     admit: Admit<'a>,
-    /// The least values so far, ascending, for few neighbours.
-    least: [f32; FEW],
     /// The bits of the k least values so far, for many.
     heap: BinaryHeap<u32>,
     candidates: Vec<(f32, u32)>,
@@ -60,8 +63,8 @@ impl<'a> Shortlist<'a> {
         self.heap.clear();
         self.candidates.clear();
         self.candidates.reserve(prune_at);
-        let (limit, least) = (slack.widen(bound), [f32::INFINITY; FEW]);
-        Self { limit, k, slack, admit, least, prune_at, room: usize::MAX, ..self }
+        let (limit, sorted) = (slack.widen(bound), [[f32::INFINITY; 16]; _]);
+        Self { limit, k, slack, admit, sorted, prune_at, room: usize::MAX, ..self }
     }
 
     /// Makes the list give up rather than grow with the rows, as it would among many ties. A batch
@@ -97,48 +100,70 @@ impl<'a> Shortlist<'a> {
         if !least[0].min(least[1]).simd_le(self.limit).any_true() {
             return;
         }
-        for (run, values) in values.chunks(2 * PANEL).enumerate() {
-            let mut hits = 0;
+        if self.limit == f32::INFINITY && first + values.len() <= self.admit.n_rows {
+            self.seed(simd, least);
+        }
+        // Gathering the hits first leaves one branch to mispredict, and not one per vector.
+        let (mut hits, mut n_hits) = ([0_u8; WIDEST_BLOCK + PANEL], 0);
+        for (panel, values) in values.chunks_exact(PANEL).enumerate() {
+            let mut within = 0;
             for (i, vector) in values.chunks_exact(lanes).enumerate() {
-                let within = S::f32s::from_slice(simd, vector).simd_le(self.limit);
-                hits |= within.to_bitmask() << (i * lanes);
+                let vector = S::f32s::from_slice(simd, vector);
+                within |= vector.simd_le(self.limit).to_bitmask() << (i * lanes);
             }
-            while hits != 0 {
-                let at = hits.trailing_zeros() as usize;
-                hits &= hits - 1;
-                self.offer(values[at], first + run * 2 * PANEL + at);
+            let places = u8x32::from_fn(simd, |lane| lane as u8) + (panel * PANEL) as u8;
+            let places = places.compress(mask8x32::from_bitmask(simd, within));
+            places.store_slice(&mut hits[n_hits..][..PANEL]);
+            n_hits += within.count_ones() as usize;
+        }
+        for &at in &hits[..n_hits] {
+            self.offer(simd, values[usize::from(at)], first + usize::from(at));
+        }
+    }
+
+    /// Sets a first limit from the least value in each lane, since those belong to distinct rows.
+    #[inline(always)]
+    fn seed<S: Simd>(&mut self, simd: S, least: [S::f32s; 2]) {
+        let needed = match self.admit.left_out {
+            None => self.k,
+            Some((_, None)) => self.k + 1,
+            Some((_, Some(_))) => return,
+        };
+        if self.k > 0 && needed <= S::f32s::LEN {
+            let mut sorted = [[f32::INFINITY; 16]];
+            for &value in least[0].as_slice().iter().chain(least[1].as_slice()) {
+                insert(simd, &mut sorted, value);
             }
+            self.tighten(sorted[0][needed - 1].max(0.0));
         }
     }
 
     #[inline(always)]
-    fn offer(&mut self, value: f32, position: usize) {
+    pub(super) fn offer<S: Simd>(&mut self, simd: S, value: f32, position: usize) {
         let Some(row) = self.admit.row(position) else { return };
         // The expanded form can round below 0.
         let value = if value > 0.0 { value } else { 0.0 };
         self.candidates.push((value, row as u32));
         let kth = match self.k {
             0 => return,
-            1..=FEW => self.insert_among_few(value),
+            k @ 1..=FEW => {
+                insert(simd, &mut self.sorted[..k.div_ceil(16)], value);
+                self.sorted.as_flattened()[k - 1]
+            }
             _ => self.insert_among_many(value),
         };
-        // Once for the k-th value's own error, and once for the candidate's.
-        let limit = self.slack.widen(self.slack.widen(kth));
-        self.limit = if limit < self.limit { limit } else { self.limit };
+        self.tighten(kth);
         if self.candidates.len() >= self.prune_at {
             self.prune();
         }
     }
 
+    /// Takes note that k rows have a value of at most `kth`.
     #[inline(always)]
-    fn insert_among_few(&mut self, value: f32) -> f32 {
-        let mut carried = value;
-        for kept in &mut self.least {
-            let low = if carried < *kept { carried } else { *kept };
-            carried = if carried > *kept { carried } else { *kept };
-            *kept = low;
-        }
-        self.least[self.k - 1]
+    fn tighten(&mut self, kth: f32) {
+        // Once for the k-th value's own error, and once for a candidate's.
+        let limit = self.slack.widen(self.slack.widen(kth));
+        self.limit = if limit < self.limit { limit } else { self.limit };
     }
 
     #[inline(always)]
@@ -159,5 +184,16 @@ impl<'a> Shortlist<'a> {
         if self.candidates.len() > self.room {
             self.limit = f32::NEG_INFINITY;
         }
+    }
+}
+
+/// Puts `value` in its place among ascending values, and drops the last.
+#[inline(always)]
+fn insert<S: Simd>(simd: S, sorted: &mut [[f32; 16]], value: f32) {
+    let mut before = f32x16::splat(simd, f32::NEG_INFINITY);
+    for run in sorted {
+        let kept = f32x16::from_slice(simd, run);
+        kept.min(before.slide::<15>(kept).max(value)).store_slice(run);
+        before = kept;
     }
 }

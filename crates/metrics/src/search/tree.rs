@@ -38,7 +38,7 @@ impl Tree {
     /// Reorders the engine's rows and builds their tree, if one can pay.
     pub(super) fn plant(engine: &mut Engine) -> Option<Self> {
         let Panels { n_rows, depth, .. } = engine.panels;
-        let monotone = !matches!(engine.frame.form, Form::RealPower(_) | Form::Bits);
+        let monotone = !matches!(engine.frame.form, Form::RealPower(_));
         if !monotone || depth > MOST_FEATURES || n_rows < FEWEST_ROWS {
             return None;
         }
@@ -51,7 +51,8 @@ impl Tree {
             [&engine.panels.panel(panel).1[feature]; 2]
         })];
         while let Some(below) = levels.last().filter(|below| below.n_children > PANEL) {
-            let sides = |node: usize, feature: usize| below.sides[node * depth + feature].each_ref();
+            let sides =
+                |node: usize, feature: usize| below.sides[node * depth + feature].each_ref();
             levels.push(Boxes::around(below.n_children, depth, sides));
         }
         Some(Self { order, levels })
@@ -64,7 +65,7 @@ impl Tree {
     /// Whether visiting this many nodes per query is faster than a scan, which shares each load
     /// among a tile of queries and never waits on a branch.
     pub(super) fn beats_scan(engine: &Engine, visited: usize) -> bool {
-        let per_visit = if engine.frame.form == Form::Expanded { 4 } else { 3 };
+        let per_visit = if engine.frame.form == Form::Expanded { 3 } else { 2 };
         visited * per_visit < engine.n_rows() / PANEL
     }
 

@@ -8,7 +8,9 @@ use crate::{assert_close, samples, textbook, uniform};
 
 #[test]
 fn matrices_match_the_textbook_with_the_same_bits_at_every_level() {
-    for (width, p) in [(1, 2.0), (19, 2.0), (8, 1.0), (11, 3.0), (5, 7.0), (9, 0.5), (17, f64::INFINITY)] {
+    for (width, p) in
+        [(1, 2.0), (19, 2.0), (8, 1.0), (11, 3.0), (5, 7.0), (9, 0.5), (17, f64::INFINITY)]
+    {
         let (a, b) = (uniform(21 * width, 1), uniform(400 * width, 2));
         let compute = || pairwise(samples(&a, width), samples(&b, width), &Metric::minkowski(p));
         let matrix = compute().unwrap();

@@ -21,7 +21,9 @@ fn values(engine: &Engine, batch: &Batch, columns: Range<usize>) -> Vec<Vec<f32>
 #[test]
 fn values_match_the_textbook_at_every_level() {
     let check = |_: &str| {
-        for (width, p) in [(3, 2.0), (70, 2.0), (9, 1.0), (9, 3.0), (9, 11.0), (9, 1.5), (9, f64::INFINITY)] {
+        for (width, p) in
+            [(3, 2.0), (70, 2.0), (9, 1.0), (9, 3.0), (9, 11.0), (9, 1.5), (9, f64::INFINITY)]
+        {
             let rows: Vec<f64> = uniform(300 * width, 1).iter().map(|v| 1e6 + 50.0 * v).collect();
             let engine = Engine::new(samples(&rows, width), &Metric::minkowski(p)).unwrap();
             let batch = engine.batch(samples(&rows[..29 * width], width)).unwrap();
@@ -60,6 +62,18 @@ fn a_value_depends_on_neither_the_batch_nor_the_selection() {
                 assert_eq!(found, &[all[99], all[7], all[40]]);
             }
         }
+    };
+    for_each_level(check).unwrap();
+}
+
+#[test]
+fn bits_are_counted_exactly() {
+    let rows = Vec::from_iter(uniform(50 * 70, 4).iter().map(|u| u.round()));
+    let check = |_: &str| {
+        let engine = Engine::new(samples(&rows, 70), &Metric::Hamming).unwrap();
+        let found = values(&engine, &engine.batch(samples(&rows, 70)).unwrap(), 0..50).concat();
+        let pairs = rows.chunks(70).flat_map(|a| rows.chunks(70).map(move |b| textbook(a, b, 1.0)));
+        assert!(found.into_iter().map(f64::from).eq(pairs));
     };
     for_each_level(check).unwrap();
 }

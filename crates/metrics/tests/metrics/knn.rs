@@ -69,7 +69,9 @@ fn fitting_checks_its_parameters() {
     assert!(Knn::new().k(0).fit(x, &two).is_err());
     assert!(Knn::new().k(3).fit(x, &two).is_err());
     assert!(Knn::new().k(1).fit(x, &labels(&[0])).is_err());
-    assert!(Knn::new().k(1).class_weights(ClassWeights::Given(vec![1.0, 0.0])).fit(x, &two).is_err());
+    assert!(
+        Knn::new().k(1).class_weights(ClassWeights::Given(vec![1.0, 0.0])).fit(x, &two).is_err()
+    );
 }
 
 #[cfg(feature = "serde")]

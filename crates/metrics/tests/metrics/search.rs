@@ -37,7 +37,8 @@ fn awkward_rows(kind: u64, n_rows: usize, width: usize, seed: u64) -> Vec<f64> {
 
 fn metrics(rows: Samples<'_>) -> Vec<Metric> {
     let weights = Some((0..rows.n_features()).map(|j| ((j + 1) % 3) as f64 * 7.0).collect());
-    let mut metrics = [2.0, 1.0, 3.0, 6.0, 1.5, 0.4, 40.0, f64::INFINITY].map(Metric::minkowski).to_vec();
+    let mut metrics =
+        [2.0, 1.0, 3.0, 6.0, 1.5, 0.4, 40.0, f64::INFINITY].map(Metric::minkowski).to_vec();
     metrics.extend([2.0, 1.0, 20.0].map(|p| Metric::Minkowski { p, weights: weights.clone() }));
     metrics.push(Metric::Cosine);
     metrics.push(Metric::Mahalanobis(Whitening::fit(rows).unwrap()));
@@ -97,13 +98,15 @@ fn queries_beyond_the_range_of_f32_are_exact() {
 
 #[test]
 fn hamming_is_exact_on_packed_and_plain_bits() {
-    for width in [1_usize, 33, 64, 130] {
-        let plain = Vec::from_iter(uniform(620 * width, 4).iter().map(|u| u.round()));
+    for width in [1_usize, 33, 64, 130, 340, 341, 5461] {
+        // From rows of no ones to rows of no zeros.
+        let bit = |(i, u): (usize, &f64)| f64::from(*u < (i / width % 5) as f64 / 4.0);
+        let plain = Vec::from_iter(uniform(620 * width, 4).iter().enumerate().map(bit));
         let word = |bits: &[f64]| bits.iter().rfold(0, |word, &bit| word << 1 | bit as u64);
         let words = Vec::from_iter(plain.chunks(width).flat_map(|row| row.chunks(64).map(word)));
         let (plain, packed) = (samples(&plain, width), Samples::from_bits(&words, width).unwrap());
         assert_exact(packed.slice(0..600), packed.slice(590..620), &Metric::Hamming, 5, "packed");
-        assert_exact(plain.slice(0..600), packed.slice(590..620), &Metric::Hamming, 12, "mixed");
+        assert_exact(plain.slice(0..600), packed.slice(590..620), &Metric::Hamming, 600, "mixed");
     }
 }
 
