@@ -7,6 +7,7 @@ mod knn;
 mod metric;
 mod minkowski;
 mod pairwise;
+mod row_set;
 mod search;
 mod space;
 mod whitening;
@@ -18,5 +19,6 @@ pub use etalon_core::{
 pub use knn::{Knn, KnnModel, LeaveOneOut, Weights};
 pub use metric::{Distance, Metric};
 pub use pairwise::{map_distances, pairwise};
+pub use row_set::RowSet;
 pub use search::{Index, Neighbour, Neighbours};
 pub use whitening::{Scatter, Whitening};

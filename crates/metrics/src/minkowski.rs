@@ -6,9 +6,9 @@
 use etalon_core::{Error, Result};
 
 /// Sums below this may have lost terms to underflow.
-const SMALLEST_SAFE_SUM: f64 = 1e-280;
+pub(crate) const SMALLEST_SAFE_SUM: f64 = 1e-280;
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, PartialEq)]
 pub(crate) struct Minkowski {
     pub(crate) p: f64,
     pub(crate) weights: Option<Vec<f64>>,
@@ -107,7 +107,7 @@ pub(crate) fn sum_differences(a: &[f64], b: &[f64], term: impl Fn(f64) -> f64) -
     fold_lanes(a, b, |_, u| term(u), |a, b| a + b)
 }
 
-/// Combines `term(feature, absolute difference)` in eight independent lanes.
+/// Combines `term(feature, absolute difference)` over the features.
 #[inline(always)]
 fn fold_lanes(
     a: &[f64],
@@ -115,17 +115,32 @@ fn fold_lanes(
     term: impl Fn(usize, f64) -> f64,
     combine: impl Fn(f64, f64) -> f64,
 ) -> f64 {
+    fold_in_order((a, b), 0.0, |feature, a, b| term(feature, (a - b).abs()), combine)
+}
+
+/// The canonical order of a sum over features: eight independent lanes, then the rest.
+#[inline(always)]
+pub(crate) fn fold_in_order<A, B, T: Copy>(
+    (a, b): (&[A], &[B]),
+    zero: T,
+    term: impl Fn(usize, &A, &B) -> T,
+    combine: impl Fn(T, T) -> T,
+) -> T {
     let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut lanes = [0.0; 8];
+    let mut lanes = [zero; 8];
     for (run, (a, b)) in a_runs.iter().zip(b_runs).enumerate() {
         for i in 0..8 {
-            lanes[i] = combine(lanes[i], term(8 * run + i, (a[i] - b[i]).abs()));
+            lanes[i] = combine(lanes[i], term(8 * run + i, &a[i], &b[i]));
         }
     }
-    let half = |i: usize| combine(lanes[i], lanes[i + 4]);
-    let mut total = combine(combine(half(0), half(2)), combine(half(1), half(3)));
+    for half in [4, 2, 1] {
+        for i in 0..half {
+            lanes[i] = combine(lanes[i], lanes[i + half]);
+        }
+    }
+    let mut total = lanes[0];
     for (i, (a, b)) in a_rest.iter().zip(b_rest).enumerate() {
-        total = combine(total, term(8 * a_runs.len() + i, (a - b).abs()));
+        total = combine(total, term(8 * a_runs.len() + i, a, b));
     }
     total
 }

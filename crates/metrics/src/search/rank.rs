@@ -4,7 +4,7 @@ use etalon_core::{Result, Samples};
 
 use super::shortlist::{Admit, Shortlist};
 use super::{Index, Neighbour, Want};
-use crate::pairwise;
+use crate::pairwise::Ruler;
 use crate::space::Gauge;
 
 pub(super) struct Ranker<'a> {
@@ -48,7 +48,7 @@ impl<'a> Ranker<'a> {
     ) -> Result<&[Neighbour]> {
         let distances = &mut self.scratch[0];
         distances.resize(self.rows.n_rows(), 0.0);
-        pairwise::fill(self.gauge, query, self.rows, distances)?;
+        Ruler::new(self.gauge, self.rows, 1)?.fill(query, distances)?;
         let admitted = (0..distances.len()).filter_map(|position| admit.row(position));
         self.found.clear();
         self.found.extend(admitted.map(|row| Neighbour { row, distance: distances[row] }));

@@ -112,3 +112,29 @@ fn a_custom_distance_is_checked() {
         assert!(custom(factor).distance(&[1.0], &[4.0]).is_err());
     }
 }
+
+#[test]
+fn a_row_set_follows_its_changes() {
+    let (mut set, mut plain) = (RowSet::new(11), Vec::new());
+    for (step, row) in uniform(40 * 11, 8).chunks(11).enumerate() {
+        let row = Vec::from_iter(row.iter().map(|v| v * if step == 20 { 1e300 } else { 1.0 }));
+        set.push(&row).unwrap();
+        plain.push(row.clone());
+        if step % 3 == 2 {
+            set.swap_remove(step / 4);
+            plain.swap_remove(step / 4);
+        }
+        let check = |_: &str| {
+            let (mut distances, mut matches) = (Vec::new(), Vec::new());
+            set.distances(&row, &mut distances).unwrap();
+            set.matches(&row, &[0.25; 11], &mut matches).unwrap();
+            for (at, kept) in plain.iter().enumerate() {
+                assert!(set.row(at).eq(kept.iter().copied()));
+                assert_eq!(Ok(distances[at]), Metric::Euclidean.distance(&row, kept));
+                let close = kept.iter().zip(&row).filter(|(a, b)| (*a - *b).abs() <= 0.25);
+                assert_eq!(matches[at], close.count() as f64);
+            }
+        };
+        for_each_level(check).unwrap();
+    }
+}
