@@ -49,6 +49,9 @@ pub use layout::Batch;
 use layout::{PANEL, Panels, TILE, WIDEST_BLOCK};
 use term::Form;
 
+/// The tiles of queries that share one pass over the reference rows.
+pub(crate) const BATCH_TILES: usize = 8;
+
 /// Reference rows, packed for the vector kernels.
 #[derive(Debug, Clone)]
 pub struct Engine {
@@ -158,7 +161,7 @@ impl Engine {
         each: impl Fn(Range<usize>, &Batch) -> T + Sync,
     ) -> Result<Vec<T>> {
         queries.check_features(self.space.n_features)?;
-        map_batches(queries.n_rows(), progress, |rows| {
+        map_batches(queries.n_rows(), BATCH_TILES, progress, |rows| {
             let embedded = Rows::Borrowed(queries.slice(rows.clone()));
             let embedded = self.space.embed(embedded, rows.start)?;
             Ok(each(rows, &Batch::pack(&self.frame, embedded.view())))
@@ -224,10 +227,11 @@ impl<'a> Block<'a> {
 /// Splits queries into batches and maps them on the thread pool.
 pub(crate) fn map_batches<T: Send>(
     n_queries: usize,
+    most_tiles: usize,
     progress: &Progress,
     each: impl Fn(Range<usize>) -> Result<T> + Sync,
 ) -> Result<Vec<T>> {
-    let size = (n_queries / (16 * TILE)).clamp(1, 8) * TILE;
+    let size = n_queries.div_ceil(16 * TILE).clamp(1, most_tiles) * TILE;
     let run = |first: usize| {
         let rows = first..n_queries.min(first + size);
         progress.advance(rows.len())?;

@@ -13,7 +13,7 @@ use etalon_core::{Error, Groups, OwnedSamples, Progress, Result, Samples};
 
 use crate::Metric;
 use crate::engine::term::Form;
-use crate::engine::{Engine, map_batches};
+use crate::engine::{BATCH_TILES, Engine, map_batches};
 use crate::space::{Rows, Space};
 pub(crate) use neighbours::Ragged;
 pub use neighbours::{Neighbour, Neighbours};
@@ -156,7 +156,9 @@ impl<'a> Index<'a> {
         let n_queries = self.check(queries, want)?;
         self.progress.start("searching for neighbours", n_queries);
         let search = Search::plan(self, queries, want, n_queries);
-        let parts = map_batches(n_queries, &self.progress, |rows| {
+        // Bit planes are summed so fast that it takes many queries to hide their reading.
+        let most_tiles = BATCH_TILES * if matches!(self.screen, Screen::Bits(_)) { 4 } else { 1 };
+        let parts = map_batches(n_queries, most_tiles, &self.progress, |rows| {
             let mut part = Ragged::default();
             search.run(rows, &mut |found| part.push_with(|items| keep(found, items)))?;
             Ok(part)

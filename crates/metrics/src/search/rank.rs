@@ -7,12 +7,15 @@ use super::{Index, Neighbour, Want};
 use crate::pairwise::Ruler;
 use crate::space::Gauge;
 
+/// Candidates are copied together before they are measured, so that their cache misses overlap.
+const GATHERED: usize = 16;
+
 pub(super) struct Ranker<'a> {
     gauge: &'a Gauge,
     rows: Samples<'a>,
     want: Want,
     found: Vec<Neighbour>,
-    scratch: [Vec<f64>; 2],
+    scratch: [Vec<f64>; 3],
 }
 
 impl<'a> Ranker<'a> {
@@ -31,11 +34,16 @@ impl<'a> Ranker<'a> {
         self.found.extend(list.candidates());
         // Counts of bits are exact already.
         if !matches!(self.gauge, Gauge::Bits) {
-            let [query_scratch, row_scratch] = &mut self.scratch;
+            let [query_scratch, row_scratch, gathered] = &mut self.scratch;
             let query = queries.row(query, query_scratch);
-            for Neighbour { row, distance } in &mut self.found {
-                let row = self.rows.row(*row, row_scratch);
-                self.gauge.measure(query, row, std::slice::from_mut(distance))?;
+            for found in self.found.chunks_mut(GATHERED) {
+                gathered.clear();
+                for found in &*found {
+                    gathered.extend(self.rows.row(found.row, row_scratch).iter().copied());
+                }
+                let distances = &mut [0.0; GATHERED][..found.len()];
+                self.gauge.measure(query, gathered, distances)?;
+                found.iter_mut().zip(distances).for_each(|(found, exact)| found.distance = *exact);
             }
         }
         Ok(self.cut())
@@ -49,7 +57,7 @@ impl<'a> Ranker<'a> {
         let distances = &mut self.scratch[0];
         distances.resize(self.rows.n_rows(), 0.0);
         Ruler::new(self.gauge, self.rows, 1)?.fill(query, distances)?;
-        let admitted = (0..distances.len()).filter_map(|position| admit.row(position));
+        let admitted = (0..distances.len()).filter(|&row| admit.admits(row));
         self.found.clear();
         self.found.extend(admitted.map(|row| Neighbour { row, distance: distances[row] }));
         Ok(self.cut())

@@ -25,16 +25,18 @@ pub(super) struct Admit<'a> {
 
 impl Admit<'_> {
     #[inline(always)]
-    pub(super) fn row(&self, position: usize) -> Option<usize> {
-        if position >= self.n_rows {
-            return None;
-        }
-        let row = self.order.map_or(position, |order| order[position]);
-        match self.left_out {
-            Some((own, None)) if own == row => None,
-            Some((own, Some(groups))) if groups[own] == groups[row] => None,
-            _ => Some(row),
-        }
+    fn row(&self, position: usize) -> usize {
+        self.order.map_or(position, |order| order[position])
+    }
+
+    #[inline(always)]
+    pub(super) fn admits(&self, position: usize) -> bool {
+        position < self.n_rows
+            && match self.left_out {
+                None => true,
+                Some((own, None)) => own != self.row(position),
+                Some((own, Some(groups))) => groups[own] != groups[self.row(position)],
+            }
     }
 }
 
@@ -51,6 +53,7 @@ pub(super) struct Shortlist<'a> {
     admit: Admit<'a>,
     /// The bits of the k least values so far, for many.
     heap: BinaryHeap<u32>,
+    /// Values and positions.
     candidates: Vec<(f32, u32)>,
     prune_at: usize,
     room: usize,
@@ -85,7 +88,7 @@ impl<'a> Shortlist<'a> {
     /// The rows that remain, with their values as distances.
     pub(super) fn candidates(&self) -> impl Iterator<Item = Neighbour> {
         let remaining = self.candidates.iter().filter(|(value, _)| *value <= self.limit);
-        remaining.map(|&(value, row)| Neighbour { row: row as usize, distance: value.into() })
+        remaining.map(|&(value, at)| Neighbour { row: self.admit.row(at as usize), distance: value.into() })
     }
 
     /// Considers whole panels of `values`, of which the first is at position `first`.
@@ -140,10 +143,12 @@ impl<'a> Shortlist<'a> {
 
     #[inline(always)]
     pub(super) fn offer<S: Simd>(&mut self, simd: S, value: f32, position: usize) {
-        let Some(row) = self.admit.row(position) else { return };
+        if !self.admit.admits(position) {
+ return;
+ }
         // The expanded form can round below 0.
         let value = if value > 0.0 { value } else { 0.0 };
-        self.candidates.push((value, row as u32));
+        self.candidates.push((value, position as u32));
         let kth = match self.k {
             0 => return,
             k @ 1..=FEW => {

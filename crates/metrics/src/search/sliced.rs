@@ -115,12 +115,7 @@ impl Sliced {
         lists: &mut [Shortlist],
     ) {
         for (slab, planes) in self.planes.chunks_exact(D + self.n_features + 1).enumerate() {
-            // Queries read planes in no order that the processor can foresee, so fetch them ahead.
-            let next = self.planes[(slab + 1) * planes.len()..].iter().take(planes.len());
-            let mut next = next.map(|plane| plane.0[0]);
-            let per_query = planes.len().div_ceil(probes.len());
             for (probe, list) in probes.iter_mut().zip(&mut *lists) {
-                std::hint::black_box(next.by_ref().take(per_query).fold(0, |a, b| a ^ b));
                 for word in (0..WORDS / S::u64s::LEN).map(|part| part * S::u64s::LEN) {
                     let digits = sum::<S, D>(simd, planes, word, &probe.groups);
                     if probe.within::<S, D>(&digits).simd_ne(0).any_true() {
