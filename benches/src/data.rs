@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use etalon_core::{Labels, OwnedSamples, Standardiser};
+use etalon_table::{Case, Encoding, Format, Reader, Roles, Scale, Sheet};
 use flate2::read::GzDecoder;
 
 /// Labelled rows.
@@ -95,37 +96,20 @@ impl Library {
 
     /// A set of CSV files with its numbers as they are written.
     pub fn load_unscaled(&self, name: &str) -> Result<DataSet> {
-        let mut parts = Vec::new();
-        for part in ["train", "test"] {
-            let path = self.find(&format!("{name}.{part}.csv"))?;
-            let bytes = if path.extension().is_some_and(|e| e == "gz") {
-                gunzip(&path)?
-            } else {
-                fs::read(path)?
-            };
-            let text = String::from_utf8(bytes)?;
-            let (mut values, mut classes) = (Vec::new(), Vec::new());
-            for (cells, class) in text.lines().skip(1).filter_map(|line| line.rsplit_once(',')) {
-                values.extend(cells.split(',').map(|cell| {
-                    cell.parse().unwrap_or(match cell {
-                        "y" => 1.0,
-                        "n" => 0.0,
-                        _ => 0.5_f64,
-                    })
-                }));
-                classes.push(class.to_string());
-            }
-            let width = values.len() / classes.len();
-            parts.push((OwnedSamples::from_rows(values, width)?, classes));
-        }
-        let (all, _) = Labels::encode(&[parts[0].1.clone(), parts[1].1.clone()].concat())?;
-        let split = |part: usize, rows| Split {
-            x: parts[part].0.clone(),
-            labels: all.select(&Vec::from_iter(rows)),
+        let read = |part: &str| -> Result<Sheet> {
+            Ok(Reader::open(self.find(&format!("{name}.{part}.csv"))?, &Format::default())?
+                .read_all()?)
         };
+        let train = read("train")?.dataset(&Roles { case: Case::Keep, ..Roles::default() })?;
+        let (encoding, _) = Encoding::fit(&train.features, Scale::None)?;
+        let sheet = read("test")?;
+        let ids = sheet.known_labels(sheet.position(&train.label)?, &train.classes)?;
+        let ids = ids.into_iter().collect::<Option<Vec<_>>>().context("a test row has no label")?;
+        let labels = Labels::new(ids, train.classes.len())?;
+        let test = Split { x: encoding.transform(&encoding.read(&sheet)?)?, labels };
         Ok(DataSet {
-            train: split(0, 0..parts[0].1.len()),
-            test: split(1, parts[0].1.len()..all.n_rows()),
+            train: Split { x: encoding.transform(&train.features)?, labels: train.labels },
+            test,
         })
     }
 

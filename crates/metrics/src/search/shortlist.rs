@@ -88,7 +88,10 @@ impl<'a> Shortlist<'a> {
     /// The rows that remain, with their values as distances.
     pub(super) fn candidates(&self) -> impl Iterator<Item = Neighbour> {
         let remaining = self.candidates.iter().filter(|(value, _)| *value <= self.limit);
-        remaining.map(|&(value, at)| Neighbour { row: self.admit.row(at as usize), distance: value.into() })
+        remaining.map(|&(value, at)| Neighbour {
+            row: self.admit.row(at as usize),
+            distance: value.into(),
+        })
     }
 
     /// Considers whole panels of `values`, of which the first is at position `first`.
@@ -144,8 +147,8 @@ impl<'a> Shortlist<'a> {
     #[inline(always)]
     pub(super) fn offer<S: Simd>(&mut self, simd: S, value: f32, position: usize) {
         if !self.admit.admits(position) {
- return;
- }
+            return;
+        }
         // The expanded form can round below 0.
         let value = if value > 0.0 { value } else { 0.0 };
         self.candidates.push((value, position as u32));

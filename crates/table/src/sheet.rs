@@ -1,0 +1,157 @@
+//! The cells of a file as text, with the place that each came from.
+
+use std::collections::HashSet;
+use std::fmt::Display;
+use std::sync::Arc;
+
+use crate::error::quoted;
+use crate::layout::Layout;
+use crate::{Decimal, Error, Result};
+
+/// Rows of a file, as text without its padding.
+#[derive(Debug, Clone)]
+pub struct Sheet {
+    heading: Arc<Heading>,
+    columns: Vec<Cells>,
+    /// Each row's number and line in the file.
+    places: Vec<(usize, u64)>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Heading {
+    file: String,
+    names: Vec<String>,
+    pub(crate) has_header: bool,
+    /// Whether the first column has no name in a header that names the others.
+    pub(crate) has_index: bool,
+    pub(crate) delimiter: u8,
+    pub(crate) decimal: Option<Decimal>,
+}
+
+#[derive(Debug, Clone, Default)]
+struct Cells {
+    text: String,
+    ends: Vec<u32>,
+}
+
+impl Sheet {
+    pub(crate) fn blank(file: &str, layout: &Layout, decimal: Option<Decimal>) -> Result<Self> {
+        let name = |(name, number): (&String, usize)| match name.is_empty() {
+            true => format!("column {number}"),
+            false => name.clone(),
+        };
+        let names = Vec::from_iter(layout.names.iter().zip(1..).map(name));
+        let mut seen = HashSet::new();
+        if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
+            return Err(Error::new(file, format_args!("two columns are named {}", quoted(name))));
+        }
+        let Layout { has_header, delimiter, .. } = *layout;
+        let unnamed = layout.names.first().is_some_and(|name| matches!(&**name, "" | "Unnamed: 0"));
+        let columns = vec![Cells::default(); names.len()];
+        let has_index = has_header && unnamed;
+        let heading =
+            Heading { file: file.into(), names, has_header, has_index, delimiter, decimal };
+        Ok(Self { heading: Arc::new(heading), columns, places: Vec::new() })
+    }
+
+    pub(crate) fn push<'a>(
+        &mut self,
+        place: (usize, u64),
+        cells: impl Iterator<Item = &'a str>,
+    ) -> Result<()> {
+        for (column, cell) in self.columns.iter_mut().zip(cells) {
+            column.text.push_str(cell);
+            let too_long = |_| Error::new(&self.heading.file, "a column holds over 4 GiB of text");
+            column.ends.push(u32::try_from(column.text.len()).map_err(too_long)?);
+        }
+        self.places.push(place);
+        Ok(())
+    }
+
+    pub(crate) fn heading(&self) -> &Heading {
+        &self.heading
+    }
+
+    /// What errors call the file.
+    pub fn file(&self) -> &str {
+        &self.heading.file
+    }
+
+    /// The columns' names.
+    pub fn names(&self) -> &[String] {
+        &self.heading.names
+    }
+
+    /// The number of rows.
+    pub fn n_rows(&self) -> usize {
+        self.places.len()
+    }
+
+    /// The position of the column with this name, or else of the only one that differs from it
+    /// in letter case alone.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn position(&self, name: &str) -> Result<usize> {
+        let names = self.names();
+        let alike = || {
+            let folded = name.to_lowercase();
+            let mut alike = (0..names.len()).filter(|&at| names[at].to_lowercase() == folded);
+            alike.next().filter(|_| alike.next().is_none())
+        };
+        names.iter().position(|own| own == name).or_else(alike).ok_or_else(|| {
+            let why = if self.heading.has_header { "" } else { " (the file has no header)" };
+            Error::new(self.file(), format_args!("there is no column {}{why}", quoted(name)))
+        })
+    }
+
+    /// The text of one cell.
+    ///
+    /// # Panics
+    /// Like slice indexing, if the row or column is out of range.
+    #[inline]
+    pub fn cell(&self, row: usize, column: usize) -> &str {
+        let Cells { text, ends } = &self.columns[column];
+        let start = if row == 0 { 0 } else { ends[row - 1] };
+        &text[start as usize..ends[row] as usize]
+    }
+
+    pub(crate) fn cells(&self, column: usize) -> impl ExactSizeIterator<Item = &str> + Clone {
+        (0..self.n_rows()).map(move |row| self.cell(row, column))
+    }
+
+    /// A row's number among the file's rows of data, from 1.
+    ///
+    /// # Panics
+    /// Like slice indexing, if `row` is out of range.
+    pub fn row_number(&self, row: usize) -> usize {
+        self.places[row].0
+    }
+
+    /// An error that names a cell.
+    ///
+    /// # Panics
+    /// Like slice indexing, if the row or column is out of range.
+    pub fn fault(&self, row: usize, column: usize, problem: impl Display) -> Error {
+        let (number, line) = self.places[row];
+        self.column_fault(column, problem).at_row(number, line)
+    }
+
+    pub(crate) fn column_fault(&self, column: usize, problem: impl Display) -> Error {
+        Error::new(self.file(), problem).in_column(&self.names()[column])
+    }
+
+    /// Drops the rows whose cell in `column` fails `keep`, and returns how many those were.
+    pub(crate) fn retain(&mut self, column: usize, keep: impl Fn(&str) -> bool) -> Result<usize> {
+        let n_dropped = self.cells(column).filter(|cell| !keep(cell)).count();
+        if n_dropped > 0 {
+            let columns = vec![Cells::default(); self.columns.len()];
+            let mut kept = Self { heading: Arc::clone(&self.heading), columns, places: Vec::new() };
+            for row in (0..self.n_rows()).filter(|&row| keep(self.cell(row, column))) {
+                kept.push(self.places[row], (0..self.columns.len()).map(|at| self.cell(row, at)))?;
+            }
+            *self = kept;
+        }
+        Ok(n_dropped)
+    }
+}
