@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use etalon_core::{Samples, seeded_rng};
-use etalon_metrics::{Index, Metric, Neighbours, pairwise};
+use etalon_metrics::{CompleteCrossValidation, Index, Knn, Metric, Neighbours, pairwise};
 use rand::RngExt;
 
 use super::Workload;
@@ -30,6 +30,7 @@ pub(super) fn workloads(added: &[String]) -> Vec<Workload> {
         entry("p3", "letter", 3.0, WITH_TREE, Some(100.0)),
         Workload::new("knn/hamming/200000x256", 8.0, |_| hamming()),
         Workload::new("knn/one-at-a-time/letter", 2.0, one_at_a_time),
+        Workload::new("knn/complete-cross-validation/letter", 1.0 / 3.0, complete),
         Workload::new("matrix/euclidean/satellite", None, matrix),
     ];
     all.extend(added.iter().map(|set| entry("euclidean", set, 2.0, ALL, None)));
@@ -88,4 +89,21 @@ fn matrix(data: &Library) -> Result<Outcome> {
     let race = Race::new(job, |matrix| Ok(matrix.into_iter().step_by(1009).collect()));
     let peers = ["neighbours.sklearn_matrix", "neighbours.scipy_matrix"];
     race.peers(&peers, &Inputs::of(&set)?.value("step", 1009))?.run(within(1e-6))
+}
+
+/// Down to nine tenths of the rows, as in ten folds, against a leave-one-out search for k alone.
+fn complete(data: &Library) -> Result<Outcome> {
+    let set = data.load("letter")?;
+    let (x, labels) = (set.train.x.view(), &set.train.labels);
+    let validation = CompleteCrossValidation::new().k(K).smallest_training(x.n_rows() * 9 / 10);
+    let race = Race::new(
+        || Ok(validation.run(x, labels)?),
+        |curve| Ok(vec![curve.error(x.n_rows() - 1)?]),
+    );
+    let search = || Ok(Knn::new().k(K).leave_one_out(x, labels, None)?);
+    // They differ in how they treat tied distances.
+    race.rival("leave-one-out", search, |held_out| {
+        Ok(vec![held_out.errors()[K - 1] as f64 / x.n_rows() as f64])
+    })
+    .run(within(2e-3))
 }

@@ -3,6 +3,7 @@
 pub mod engine;
 pub mod simd;
 
+mod geometry;
 mod knn;
 mod metric;
 mod minkowski;
@@ -16,7 +17,10 @@ pub use etalon_core::{
     ClassWeights, Classifier, Error, Groups, Labels, Learner, OwnedSamples, Progress, Result,
     Samples, Scores,
 };
-pub use knn::{Knn, KnnModel, LeaveOneOut, Weights};
+pub use geometry::{Factorisation, Legs};
+pub use knn::{
+    CompleteCrossValidation, Knn, KnnModel, LearningCurve, LeaveOneOut, SampledError, Weights,
+};
 pub use metric::{Distance, Metric};
 pub use pairwise::{map_distances, pairwise};
 pub use row_set::RowSet;

@@ -1,6 +1,9 @@
 //! The k-nearest-neighbour classifier.
 
+mod complete;
 mod leave_one_out;
+mod odds;
+mod shortcuts;
 mod votes;
 
 use etalon_core::{
@@ -10,7 +13,9 @@ use etalon_core::{
 
 use crate::search::{Queries, Want};
 use crate::{Index, Metric};
+pub use complete::{CompleteCrossValidation, LearningCurve};
 pub use leave_one_out::LeaveOneOut;
+pub use shortcuts::SampledError;
 pub use votes::Weights;
 use votes::{Tally, ballots};
 
@@ -97,15 +102,25 @@ impl Knn {
         labels: &Labels,
         groups: Option<&Groups>,
     ) -> Result<LeaveOneOut> {
+        self.hold_out(x, labels, Queries::HeldOut(groups))
+    }
+
+    fn hold_out(
+        &self,
+        x: Samples<'_>,
+        labels: &Labels,
+        queries: Queries<'_>,
+    ) -> Result<LeaveOneOut> {
         x.check_training(labels.n_rows())?;
         let class_weights = self.class_weights.resolve(labels)?;
         check_class_weights(&class_weights, labels)?;
         let index = Index::new(x, &self.metric)?.progress(self.progress.clone());
-        let lists =
-            index.search(Queries::HeldOut(groups), Want::Nearest(self.k), &|found, out| {
-                ballots(found, labels, out);
-            })?;
-        let (labels, max_k, weights) = (labels.clone(), self.k, self.weights);
+        let lists = index.search(queries, Want::Nearest(self.k), &|found, out| {
+            ballots(found, labels, out);
+        })?;
+        let labels =
+            if let Queries::Sampled(rows) = queries { labels.select(rows) } else { labels.clone() };
+        let (max_k, weights) = (self.k, self.weights);
         Ok(LeaveOneOut { lists, labels, max_k, weights, class_weights })
     }
 }

@@ -59,6 +59,8 @@ pub(crate) enum Queries<'a> {
     New(Samples<'a>),
     /// The index's own rows, each without itself or its group.
     HeldOut(Option<&'a Groups>),
+    /// Some of the index's own rows, each without itself.
+    Sampled(&'a [usize]),
 }
 
 impl Index<'static> {
@@ -173,6 +175,7 @@ impl<'a> Index<'a> {
                 rows.check_features(self.space.n_features)?;
                 (rows.n_rows(), 0)
             }
+            Queries::Sampled(rows) => (rows.len(), 1),
             Queries::HeldOut(None) => (self.n_rows(), 1),
             Queries::HeldOut(Some(groups)) => {
                 groups.check_held_out(self.n_rows())?;

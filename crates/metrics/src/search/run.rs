@@ -52,6 +52,7 @@ impl<'a> Search<'a> {
             Queries::New(rows) => {
                 self.index.space.embed(Rows::Borrowed(rows.slice(range.clone())), range.start)
             }
+            Queries::Sampled(rows) => Ok(Rows::Owned(self.index.rows.view().select(&rows[range]))),
             Queries::HeldOut(_) => Ok(Rows::Borrowed(self.index.rows.view().slice(range))),
         }
     }
@@ -63,6 +64,7 @@ impl<'a> Search<'a> {
         };
         let left_out = match self.queries {
             Queries::New(_) => None,
+            Queries::Sampled(rows) => Some((rows[query], None)),
             Queries::HeldOut(groups) => Some((query, groups.map(Groups::ids))),
         };
         Admit { n_rows: self.index.n_rows(), order, left_out }

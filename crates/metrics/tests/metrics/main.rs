@@ -5,6 +5,7 @@ mod distances;
 mod engine;
 mod knn;
 mod search;
+mod validation;
 
 use etalon_core::seeded_rng;
 use etalon_metrics::Samples;
