@@ -1,0 +1,149 @@
+//! The density on equally spaced points, by linear binning and convolution.
+
+use etalon_core::{Error, Result};
+use etalon_metrics::simd::{dispatch, level};
+use rayon::prelude::*;
+
+use super::Univariate;
+use crate::Window;
+
+pub(super) const MOST_POINTS: usize = 1 << 22;
+/// The least number of bins within one bandwidth.
+const BINS_PER_BANDWIDTH: f64 = 16.0;
+/// Bins are filled in fixed runs of values, so that sums do not depend on the number of threads.
+const VALUES_PER_TASK: usize = 1 << 16;
+/// Covers the cut tail of the window and the rounding of sums, as a share of the window's peak.
+const ROUNDING: f64 = 1e-9;
+
+/// A density on equally spaced points.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Grid {
+    /// The points, ascending.
+    pub points: Vec<f64>,
+    /// The density at each.
+    pub densities: Vec<f64>,
+    /// GUARANTEED: no density differs from [`Univariate::density`] by more than this. It is the
+    /// cost of binning, and says nothing of how near the estimate is to the true density.
+    pub error_bound: f64,
+}
+
+/// Bins of which every `per_step`-th is a point of the grid, with `margin` more on either side.
+struct Bins {
+    low: f64,
+    width: f64,
+    per_step: usize,
+    margin: usize,
+    len: usize,
+}
+
+impl Univariate {
+    /// The density at `n_points` equally spaced points from `low` to `high`, both included, in
+    /// time that grows with the values plus the points. Values outside that range still count.
+    ///
+    /// # Errors
+    /// Unless `high - low` is finite and above 0, and there are from 2 to 2²² points.
+    pub fn grid(&self, low: f64, high: f64, n_points: usize) -> Result<Grid> {
+        Error::check_positive("the length of the grid", high - low)?;
+        if !(2..=MOST_POINTS).contains(&n_points) {
+            let range = format_args!("between 2 and {MOST_POINTS}");
+            return Err(Error::parameter("the number of points", range, n_points));
+        }
+        let mut grid = self.heights(low, high, n_points);
+        let volume = self.window.log_volume(1, self.bandwidth).exp();
+        grid.densities.iter_mut().for_each(|height| *height /= volume);
+        grid.error_bound /= volume;
+        Ok(grid)
+    }
+
+    /// Like [`Univariate::grid`], as shares of the window's peak.
+    pub(super) fn heights(&self, low: f64, high: f64, n_points: usize) -> Grid {
+        let step = (high - low) / (n_points - 1) as f64;
+        let mut points: Vec<f64> = (0..n_points).map(|i| low + i as f64 * step).collect();
+        points[n_points - 1] = high;
+        let Some(bins) = self.plan_bins(low, step, n_points) else {
+            let densities = points.par_iter().with_min_len(64).map(|&t| self.height(t)).collect();
+            return Grid { points, densities, error_bound: ROUNDING };
+        };
+        let masses = self.fill(&bins);
+        let width = bins.width / self.bandwidth;
+        let tap = |bin: usize| self.window.height(bin.abs_diff(bins.margin) as f64 * width);
+        let taps: Vec<f64> = (0..=2 * bins.margin).map(tap).collect();
+        let runs = masses.windows(taps.len()).step_by(bins.per_step);
+        let mut densities = Vec::with_capacity(n_points);
+        dispatch!(level(), _ => for run in runs {
+            densities.push(dot(run, &taps));
+        });
+        // The points themselves are rounded, which counts where they are far from 0.
+        let blur = 4.0 * f64::EPSILON * low.abs().max(high.abs()) / self.bandwidth;
+        let heaviest = masses.iter().copied().fold(0.0, f64::max);
+        let error_bound = binning_error(self.window, width, heaviest) + 2.0 * blur + ROUNDING;
+        Grid { points, densities, error_bound }
+    }
+
+    /// `None` where summing the windows directly is less work.
+    fn plan_bins(&self, low: f64, step: f64, n_points: usize) -> Option<Bins> {
+        let per_step = (step / self.bandwidth * BINS_PER_BANDWIDTH).ceil().max(1.0);
+        let width = step / per_step;
+        let margin = (self.window.reach() * self.bandwidth / width).ceil() + 1.0;
+        let len = (n_points - 1) as f64 * per_step + 2.0 * margin + 1.0;
+        let direct = 8.0 * self.values.len() as f64;
+        let pays = margin.max(per_step) < direct && len <= 2.0 * MOST_POINTS as f64;
+        (pays && width.is_normal()).then_some(Bins {
+            low,
+            width,
+            per_step: per_step as usize,
+            margin: margin as usize,
+            len: len as usize,
+        })
+    }
+
+    /// Splits each value's share between the two bins beside it.
+    fn fill(&self, bins: &Bins) -> Vec<f64> {
+        let (per_unit, last) = (bins.width.recip(), (bins.len - 1) as f64);
+        let per_task = VALUES_PER_TASK.max(16 * bins.len);
+        let fill = |(task, values): (usize, &[f64])| {
+            let mut masses = vec![0.0; bins.len];
+            for (row, value) in (task * per_task..).zip(values) {
+                let position = (value - bins.low) * per_unit + bins.margin as f64;
+                if (0.0..last).contains(&position) {
+                    let (bin, share) = (position as i32, self.shares.of(row));
+                    let upper = (position - f64::from(bin)) * share;
+                    masses[bin as usize] += share - upper;
+                    masses[bin as usize + 1] += upper;
+                }
+            }
+            masses
+        };
+        let parts: Vec<Vec<f64>> = self.values.par_chunks(per_task).enumerate().map(fill).collect();
+        let add = |mut total: Vec<f64>, part: Vec<f64>| {
+            total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
+            total
+        };
+        parts.into_iter().reduce(add).unwrap_or_default()
+    }
+}
+
+/// Binning replaces the window by its chords over bins of this `width`. A chord is off by at most
+/// width²/8 times the curvature, but by more in the two bins that hold a compact window's edges.
+fn binning_error(window: Window, width: f64, heaviest_bin: f64) -> f64 {
+    let (curvature, at_edge) = match window {
+        Window::Gaussian | Window::Exponential => (1.0, 0.0),
+        Window::Epanechnikov => (2.0, width / 2.0),
+        Window::Triangular => (0.0, width / 4.0),
+        Window::Uniform => (0.0, 1.0),
+    };
+    curvature * width * width / 8.0 + at_edge * (4.0 * heaviest_bin).min(1.0)
+}
+
+#[inline(always)]
+fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let mut lanes = [0.0; 16];
+    for (a, b) in a_runs.iter().zip(b_runs) {
+        for (lane, (a, b)) in lanes.iter_mut().zip(a.iter().zip(b)) {
+            *lane += a * b;
+        }
+    }
+    lanes.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
+}

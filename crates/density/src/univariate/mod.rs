@@ -1,0 +1,125 @@
+//! The density estimate in one dimension, in `f64`.
+
+mod grid;
+mod mode;
+
+use etalon_core::{Error, Result, Samples};
+
+use crate::weights::Shares;
+use crate::{Bandwidth, Window};
+pub use grid::Grid;
+
+/// A kernel density estimate of one variable. It is cheap to fit, builds no index, and adds the
+/// distribution function, the mode and binned evaluation on a grid.
+///
+/// ```
+/// use etalon_density::{Bandwidth, Univariate};
+///
+/// let values = [2.0, 4.0, 5.0, 5.0, 6.0, 7.0, 8.0, 11.0];
+/// let law = Univariate::gaussian(&values, Bandwidth::RuleOfThumb)?;
+/// assert!((law.bandwidth() - 1.1077958).abs() < 1e-7);
+/// assert!((law.cdf(1.0) - 0.0233796).abs() < 1e-7);
+/// assert!((law.grid_mode(256) - 5.2823529).abs() < 1e-7);
+/// # Ok::<(), etalon_density::Error>(())
+/// ```
+#[derive(Debug, Clone, PartialEq)]
+pub struct Univariate {
+    values: Vec<f64>,
+    shares: Shares,
+    window: Window,
+    bandwidth: f64,
+    least: f64,
+    greatest: f64,
+}
+
+impl Univariate {
+    /// The estimate with a Gaussian window and equal weights.
+    ///
+    /// # Errors
+    /// If there are no values, one is not finite, their range overflows, or the bandwidth is not
+    /// finite and above 0.
+    pub fn gaussian(values: &[f64], bandwidth: Bandwidth) -> Result<Self> {
+        Self::fit(values.to_vec(), None, Window::Gaussian, bandwidth)
+    }
+
+    pub(crate) fn fit(
+        values: Vec<f64>,
+        weights: Option<&[f64]>,
+        window: Window,
+        rule: Bandwidth,
+    ) -> Result<Self> {
+        Samples::from_rows(&values, 1)?;
+        let shares = Shares::new(values.len(), weights)?;
+        let (least, greatest) = extremes(&values);
+        if (greatest - least).is_infinite() {
+            return Err(Error::Data("the range of the values is too wide to measure".into()));
+        }
+        let spread = match rule {
+            Bandwidth::Fixed(_) => 0.0,
+            Bandwidth::RuleOfThumb => match shares.interquartile_range(&values) {
+                0.0 => shares.deviation(&values),
+                range => shares.deviation(&values).min(range / 1.34),
+            },
+            _ => shares.deviation(&values) * shares.unbiasing().sqrt(),
+        };
+        let bandwidth = rule.apply(window, spread, shares.effective_rows(), 1);
+        Error::check_positive("the bandwidth", bandwidth)?;
+        Ok(Self { values, shares, window, bandwidth, least, greatest })
+    }
+
+    /// The bandwidth, in the units of the values.
+    pub fn bandwidth(&self) -> f64 {
+        self.bandwidth
+    }
+
+    /// The logarithm of the density at `t`. It stays accurate where the density itself underflows,
+    /// and is −∞ where no compact window reaches. NaN gives NaN.
+    pub fn log_density(&self, t: f64) -> f64 {
+        if t.is_nan() {
+            return t;
+        }
+        let Self { window, bandwidth, .. } = *self;
+        let nearest = self.values.iter().fold(f64::INFINITY, |least, v| (t - v).abs().min(least));
+        let height = self.mean_of(|v| window.relative_height((t - v).abs(), nearest, bandwidth));
+        height.ln() + window.log_factor(nearest, bandwidth) - window.log_volume(1, bandwidth)
+    }
+
+    /// The density at `t`.
+    pub fn density(&self, t: f64) -> f64 {
+        self.log_density(t).exp()
+    }
+
+    /// The distribution function: the estimate's mass at or below `t`. NaN gives NaN.
+    pub fn cdf(&self, t: f64) -> f64 {
+        if t.is_nan() {
+            return t;
+        }
+        self.mean_of(|value| self.window.share_below((t - value) / self.bandwidth)).min(1.0)
+    }
+
+    /// The density at `t` as a share of the window's peak.
+    fn height(&self, t: f64) -> f64 {
+        self.mean_of(|value| self.window.height((t - value).abs() / self.bandwidth))
+    }
+
+    #[inline(always)]
+    fn mean_of(&self, term: impl Fn(f64) -> f64) -> f64 {
+        let terms = self.values.iter().map(|&value| term(value));
+        match self.shares.unequal() {
+            None => terms.sum::<f64>() / self.values.len() as f64,
+            Some(shares) => terms.zip(shares).map(|(term, share)| term * share).sum(),
+        }
+    }
+}
+
+fn extremes(values: &[f64]) -> (f64, f64) {
+    // Separate lanes and plain comparisons let this vectorise.
+    let (mut least, mut greatest) = ([values[0]; 8], [values[0]; 8]);
+    for run in values.chunks(8) {
+        for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(run) {
+            *least = if value < *least { value } else { *least };
+            *greatest = if value > *greatest { value } else { *greatest };
+        }
+    }
+    (least.into_iter().fold(values[0], f64::min), greatest.into_iter().fold(values[0], f64::max))
+}
