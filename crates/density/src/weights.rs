@@ -65,7 +65,8 @@ impl Shares {
     }
 }
 
-fn quantile(values: &mut [f64], share: f64) -> f64 {
+/// Interpolates linearly, and reorders the values.
+pub(crate) fn quantile(values: &mut [f64], share: f64) -> f64 {
     let position = share * (values.len() - 1) as f64;
     let (_, &mut below, rest) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
     let above = rest.iter().copied().reduce(f64::min).unwrap_or(below);

@@ -5,8 +5,9 @@ mod mode;
 
 use etalon_core::{Error, Result, Samples};
 
+use crate::bandwidth::check_bandwidths;
 use crate::weights::Shares;
-use crate::{Bandwidth, Window};
+use crate::{Bandwidth, Kde, Window};
 pub use grid::Grid;
 
 /// A kernel density estimate of one variable. It is cheap to fit, builds no index, and adds the
@@ -33,12 +34,19 @@ pub struct Univariate {
 }
 
 impl Univariate {
-    /// The estimate with a Gaussian window and equal weights.
+    /// The estimate with a Gaussian window and equal weights. For other windows and for weights,
+    /// see [`KdeModel::univariate`](crate::KdeModel::univariate).
     ///
     /// # Errors
     /// If there are no values, one is not finite, their range overflows, or the bandwidth is not
     /// finite and above 0.
     pub fn gaussian(values: &[f64], bandwidth: Bandwidth) -> Result<Self> {
+        if bandwidth == Bandwidth::LeaveOneOut {
+            return Kde::new()
+                .bandwidth(bandwidth)
+                .fit(Samples::from_rows(values, 1)?)?
+                .univariate();
+        }
         Self::fit(values.to_vec(), None, Window::Gaussian, bandwidth)
     }
 
@@ -63,7 +71,7 @@ impl Univariate {
             _ => shares.deviation(&values) * shares.unbiasing().sqrt(),
         };
         let bandwidth = rule.apply(window, spread, shares.effective_rows(), 1);
-        Error::check_positive("the bandwidth", bandwidth)?;
+        check_bandwidths(&[bandwidth])?;
         Ok(Self { values, shares, window, bandwidth, least, greatest })
     }
 

@@ -1,0 +1,167 @@
+//! Log densities of a spherical window: in `f32` where that is accurate, and in `f64` elsewhere.
+
+use etalon_core::{OwnedSamples, Progress, Result, Samples};
+use etalon_metrics::engine::Engine;
+use etalon_metrics::{Metric, map_distances};
+
+use crate::Window;
+use crate::sums::{Rates, relative_variance};
+use crate::weights::Shares;
+
+/// Up to this many rows, `f64` costs next to nothing.
+const FEW_ROWS: usize = 128;
+/// `f32` places a query to 6e-8 of its distance from the rows' centre. That is good enough unless
+/// the bandwidth and the nearest row's distance are both this many times smaller.
+const RESOLUTION: f64 = 1000.0;
+/// Beyond this ratio to the engine's scale, a length's square nears the limits of `f32`.
+const RANGE: f64 = 1e9;
+
+/// A density at one point and bandwidth.
+#[derive(Debug, Clone, Copy, PartialEq)]
+#[non_exhaustive]
+pub struct Estimate {
+    /// The natural logarithm of the density; −∞ where no compact window reaches.
+    pub log_density: f64,
+    /// An ESTIMATE of Var(f) / f², which is near the variance of `log_density` while it is small.
+    /// It is 1 where one row or none carries the density. It takes the rows as independent and the
+    /// bandwidth as given, and leaves out the bias of smoothing.
+    pub relative_variance: f64,
+}
+
+/// Rows in coordinates where the window is spherical.
+#[derive(Debug, Clone)]
+pub(super) struct Evaluator {
+    pub(super) rows: OwnedSamples,
+    pub(super) shares: Shares,
+    window: Window,
+    /// Where the vector kernels apply: the engine, and a point amid its rows.
+    fast: Option<(Engine, Vec<f64>)>,
+}
+
+impl Evaluator {
+    pub(super) fn new(
+        rows: OwnedSamples,
+        shares: Shares,
+        window: Window,
+        exact: bool,
+    ) -> Result<Self> {
+        let view = rows.view();
+        let suits = window == Window::Gaussian && shares.unequal().is_none();
+        let fast = match suits && !exact && view.n_rows() > FEW_ROWS {
+            true => Some((Engine::new(view, &Metric::Euclidean)?, centre(view))),
+            false => None,
+        };
+        Ok(Self { rows, shares, window, fast })
+    }
+
+    /// One estimate per query and bandwidth, row-major. With `left_out`, each query skips the row
+    /// that stands at its position there.
+    pub(super) fn estimates(
+        &self,
+        queries: Samples<'_>,
+        bandwidths: &[f64],
+        left_out: Option<&[usize]>,
+        progress: &Progress,
+    ) -> Result<Vec<Estimate>> {
+        let skipped = |query: usize| left_out.map_or(&[][..], |rows| &rows[query..=query]);
+        let volumes = |h: &f64| self.window.log_volume(queries.n_features(), *h);
+        let volumes: Vec<f64> = bandwidths.iter().map(volumes).collect();
+        let mut found = match &self.fast {
+            Some((engine, centre)) => {
+                in_f32(engine, centre, queries, bandwidths, &skipped, progress)?
+            }
+            None => vec![None; queries.n_rows() * bandwidths.len()],
+        };
+        let of = |query: usize| &found[query * bandwidths.len()..][..bandwidths.len()];
+        let open = Vec::from_iter((0..queries.n_rows()).filter(|&query| of(query).contains(&None)));
+        let progress = if self.fast.is_some() { progress.silent() } else { progress.clone() };
+        let complete = |at: usize, distances: &mut [f64]| {
+            let skipped = skipped(open[at]).first().copied();
+            skipped.into_iter().for_each(|row| distances[row] = f64::INFINITY);
+            let nearest = distances.iter().copied().fold(f64::INFINITY, f64::min);
+            let exact = |h: f64| Some(self.in_f64(distances, nearest, h, skipped));
+            let known = of(open[at]).iter().zip(bandwidths);
+            Vec::from_iter(known.map(|(known, &h)| known.or_else(|| exact(h))))
+        };
+        let (rest, rows) = (queries.select(&open), self.rows.view());
+        let completed = map_distances(rest.view(), rows, &Metric::Euclidean, &progress, complete)?;
+        for (query, row) in open.iter().zip(completed) {
+            found[query * row.len()..][..row.len()].copy_from_slice(&row);
+        }
+        let normalise = |(mean, volume): (Estimate, &f64)| Estimate {
+            log_density: mean.log_density - volume,
+            ..mean
+        };
+        Ok(found.into_iter().flatten().zip(volumes.iter().cycle()).map(normalise).collect())
+    }
+
+    /// The mean height of the windows.
+    fn in_f64(&self, distances: &[f64], nearest: f64, h: f64, skipped: Option<usize>) -> Estimate {
+        let (mut total, mut sum, mut squared_shares) = (0.0, 0.0, [0.0; 3]);
+        for (row, &distance) in distances.iter().enumerate().filter(|at| Some(at.0) != skipped) {
+            let (share, term) =
+                (self.shares.of(row), self.window.relative_height(distance, nearest, h));
+            total += share;
+            sum += share * term;
+            for (moment, power) in squared_shares.iter_mut().zip([1.0, term, term * term]) {
+                *moment += share * share * power;
+            }
+        }
+        // Σ w² (term − mean)² / (1 − Σ w²), over the mean's square.
+        let (mean, [ones, terms, squares]) = (sum / total, squared_shares);
+        let spread = squares / mean / mean - 2.0 * terms / mean + ones;
+        let variance = spread / (total * total - ones);
+        Estimate {
+            log_density: mean.ln() + self.window.log_factor(nearest, h),
+            relative_variance: if variance.is_finite() { variance.clamp(0.0, 1.0) } else { 1.0 },
+        }
+    }
+}
+
+/// The mean height of the windows, or `None` where `f32` cannot resolve it.
+fn in_f32<'r>(
+    engine: &Engine,
+    centre: &[f64],
+    queries: Samples<'_>,
+    bandwidths: &[f64],
+    skipped: &(dyn Fn(usize) -> &'r [usize] + Sync),
+    progress: &Progress,
+) -> Result<Vec<Option<Estimate>>> {
+    let scale = engine.scale();
+    let rates = Rates::new(bandwidths, scale);
+    let parts = engine.scan(queries, progress, |rows, batch| {
+        let sums = rates.sum(engine, batch, 0, &|query| skipped(rows.start + query));
+        let (mut found, mut scratch) = (Vec::new(), Vec::new());
+        for (query, row) in rows.enumerate() {
+            let n = (engine.n_rows() - skipped(row).len()) as f64;
+            let offsets = queries.row(row, &mut scratch).iter().zip(centre);
+            let remoteness = offsets.map(|(v, c)| ((v - c) / scale).powi(2)).sum::<f64>().sqrt();
+            let nearest = f64::from(sums.nearest(query)).sqrt();
+            // A ladder's rungs are computed from one another, so all must be in range.
+            let in_range = |h: &f64| (RANGE.recip()..RANGE).contains(&(h / scale));
+            let sound = remoteness < RANGE && bandwidths.iter().all(in_range);
+            found.extend(bandwidths.iter().enumerate().map(|(at, h)| {
+                let (exponent, sum, squares) = sums.at(query, at);
+                (sound && nearest.max(h / scale) * RESOLUTION >= remoteness).then(|| Estimate {
+                    log_density: (sum / n).ln() - exponent,
+                    relative_variance: relative_variance(n, sum, squares),
+                })
+            }));
+        }
+        found
+    })?;
+    Ok(parts.concat())
+}
+
+/// The point from which the engine measures: the medians of 31 evenly spread rows.
+fn centre(rows: Samples<'_>) -> Vec<f64> {
+    let picked = rows.select(&Vec::from_iter((0..31).map(|i| i * rows.n_rows() / 31)));
+    let mut scratch = Vec::new();
+    let values = picked.view().values(&mut scratch);
+    let median = |feature: usize| {
+        let mut column =
+            Vec::from_iter(values[feature..].iter().step_by(rows.n_features()).copied());
+        crate::weights::quantile(&mut column, 0.5)
+    };
+    (0..rows.n_features()).map(median).collect()
+}
