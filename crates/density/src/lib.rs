@@ -2,6 +2,7 @@
 
 mod bandwidth;
 mod kde;
+mod multiscale;
 mod nadaraya_watson;
 mod sums;
 mod univariate;
@@ -15,6 +16,7 @@ pub use etalon_core::{
 };
 pub use etalon_metrics::Metric;
 pub use kde::{Estimate, Kde, KdeModel, Shape};
+pub use multiscale::{ClassShape, Decision, Multiscale, MultiscaleModel, PairMaps, ShapeMaps};
 pub use nadaraya_watson::{NadarayaWatson, NadarayaWatsonClassifier, NadarayaWatsonRegressor};
 pub use sums::ladder;
 pub use univariate::{Grid, Univariate};

@@ -48,8 +48,20 @@ pub(crate) struct Rates {
 pub(crate) struct Sums<'a> {
     rates: &'a Rates,
     nearest: Vec<f32>,
-    /// One row per query, as long as the rates.
+    /// One line of queries per rate.
     totals: Vec<f64>,
+}
+
+/// Each query's sums at one bandwidth.
+pub(crate) struct Line<'a> {
+    /// A row's term is exp(−rate × the engine's value).
+    pub(crate) rate: f64,
+    /// The engine's value for the nearest row.
+    pub(crate) nearest: &'a [f32],
+    /// The sum of the terms, each divided by the nearest row's.
+    pub(crate) sums: &'a [f64],
+    /// The sum of their squares.
+    pub(crate) squares: &'a [f64],
 }
 
 impl Rates {
@@ -104,7 +116,11 @@ impl Rates {
                 self.add_run(simd, values, len, &mut nearest[query], totals);
             });
         }
-        Sums { rates: self, nearest, totals }
+        let mut lines = Vec::with_capacity(totals.len());
+        for at in 0..self.n_bandwidths + self.squares_offset() {
+            lines.extend(totals.chunks_exact(self.rates.len()).map(|totals| totals[at]));
+        }
+        Sums { rates: self, nearest, totals: lines }
     }
 
     /// Adds the terms of the first `len` of `values`, which it overwrites, to one query's totals.
@@ -161,18 +177,16 @@ impl Rates {
 }
 
 impl Sums<'_> {
-    /// The engine's value for the query's nearest row.
-    pub(crate) fn nearest(&self, query: usize) -> f32 {
-        self.nearest[query]
-    }
-
-    /// At one bandwidth: the nearest row's exponent, negated; the sum of the terms divided by that
-    /// row's; and the sum of their squares.
     #[inline(always)]
-    pub(crate) fn at(&self, query: usize, bandwidth: usize) -> (f64, f64, f64) {
-        let at = query * self.rates.rates.len() + bandwidth;
-        let exponent = f64::from(self.nearest[query]) * f64::from(self.rates.rates[bandwidth]);
-        (exponent, self.totals[at], self.totals[at + self.rates.squares_offset()])
+    pub(crate) fn line(&self, bandwidth: usize) -> Line<'_> {
+        let n_queries = self.nearest.len();
+        let totals = |at: usize| &self.totals[at * n_queries..][..n_queries];
+        Line {
+            rate: self.rates.rates[bandwidth].into(),
+            nearest: &self.nearest,
+            sums: totals(bandwidth),
+            squares: totals(bandwidth + self.rates.squares_offset()),
+        }
     }
 }
 

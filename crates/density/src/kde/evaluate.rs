@@ -136,15 +136,17 @@ fn in_f32<'r>(
             let n = (engine.n_rows() - skipped(row).len()) as f64;
             let offsets = queries.row(row, &mut scratch).iter().zip(centre);
             let remoteness = offsets.map(|(v, c)| ((v - c) / scale).powi(2)).sum::<f64>().sqrt();
-            let nearest = f64::from(sums.nearest(query)).sqrt();
             // A ladder's rungs are computed from one another, so all must be in range.
             let in_range = |h: &f64| (RANGE.recip()..RANGE).contains(&(h / scale));
             let sound = remoteness < RANGE && bandwidths.iter().all(in_range);
             found.extend(bandwidths.iter().enumerate().map(|(at, h)| {
-                let (exponent, sum, squares) = sums.at(query, at);
-                (sound && nearest.max(h / scale) * RESOLUTION >= remoteness).then(|| Estimate {
-                    log_density: (sum / n).ln() - exponent,
-                    relative_variance: relative_variance(n, sum, squares),
+                let line = sums.line(at);
+                let (nearest, sum) = (f64::from(line.nearest[query]), line.sums[query]);
+                (sound && nearest.sqrt().max(h / scale) * RESOLUTION >= remoteness).then(|| {
+                    Estimate {
+                        log_density: (sum / n).ln() - nearest * line.rate,
+                        relative_variance: relative_variance(n, sum, line.squares[query]),
+                    }
                 })
             }));
         }
