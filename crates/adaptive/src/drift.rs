@@ -1,40 +1,45 @@
 //! Noticing, in fixed memory, that a stream has moved away from the fitted rows.
 //!
-//! The measure is a row's distance to the nearest landmark, a sample of the fitted rows. What is
-//! usual comes from the landmarks, each held out, and if they are few also from the first run of
-//! the stream.
+//! The landmarks are a sample of the fitted rows, topped up from the start of the stream if those
+//! are few. A row is far if it is farther from them than most of them are from each other. A
+//! cumulative sum that cannot fall below 0 gathers the evidence that far rows have become common.
 
 use etalon_core::{Error, OwnedSamples, Result, sample_rows};
 use etalon_metrics::RowSet;
 
 use crate::Memory;
-use crate::memory::{CHECKED, distances};
+use crate::memory::{CHECKED, distances, samples};
 
+const MIN_LANDMARKS: usize = 64;
 const MAX_LANDMARKS: usize = 200;
 /// One row in this many is measured. It is odd because classes often alternate.
 const STRIDE: u64 = 3;
-/// The measured rows that are judged together.
-const RUN: usize = 50;
-/// The usual distances that it takes to place their upper quantile.
-const ENOUGH: usize = 50;
-/// A distance is far if it is above this share of the usual ones.
-const QUANTILE: f64 = 0.9;
+/// The share of rows that are not far while the stream is at rest.
+const USUAL_SHARE: f64 = 0.85;
+/// Evidence grows while more than this share of rows are far.
+const TOLERATED_SHARE: f64 = 0.45;
+const ENOUGH_EVIDENCE: f64 = 15.0;
 
 #[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(try_from = "Saved", into = "Saved"))]
 pub(crate) struct Drift {
-    saved: Saved,
+    /// The fitted ones first.
     landmarks: RowSet,
+    n_fitted: usize,
+    /// Beyond this distance from the fitted landmarks, a row is far and cannot become a landmark.
+    reach: f64,
+    /// Beyond this distance from all landmarks, a row is far.
+    limit: f64,
+    evidence: f64,
+    noticed_at: Option<u64>,
 }
 
-#[derive(Debug, Clone)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 struct Saved {
     landmarks: OwnedSamples,
-    /// Ascending.
-    usual_distances: Vec<f64>,
-    recent_distances: Vec<f64>,
+    n_fitted_landmarks: usize,
+    evidence: f64,
     noticed_at: Option<u64>,
 }
 
@@ -42,78 +47,80 @@ impl TryFrom<Saved> for Drift {
     type Error = Error;
 
     fn try_from(saved: Saved) -> Result<Self> {
-        if saved.landmarks.view().n_rows() == 0 || saved.usual_distances.is_empty() {
-            return Err(Error::Empty("landmarks"));
+        let Saved { n_fitted_landmarks: n_fitted, evidence, noticed_at, .. } = saved;
+        let (x, mut scratch) = (saved.landmarks.view(), Vec::new());
+        if !(1..=x.n_rows()).contains(&n_fitted) || x.n_rows() > MAX_LANDMARKS {
+            return Err(Error::Data("the number of landmarks is impossible".into()));
         }
-        Ok(Self::with(saved))
+        let mut landmarks = RowSet::new(x.n_features());
+        (0..n_fitted).try_for_each(|i| landmarks.push(x.row(i, &mut scratch)))?;
+        // The fewer the rows, the likelier that all are close together by chance.
+        let reach = spacing(&landmarks, 1.0) * (1.0 + 12.0 / n_fitted as f64);
+        (n_fitted..x.n_rows()).try_for_each(|i| landmarks.push(x.row(i, &mut scratch)))?;
+        let limit = spacing(&landmarks, USUAL_SHARE);
+        Ok(Self { landmarks, n_fitted, reach, limit, evidence, noticed_at })
     }
 }
 
 impl From<Drift> for Saved {
-    fn from(drift: Drift) -> Self {
-        drift.saved
+    fn from(Drift { landmarks, n_fitted, evidence, noticed_at, .. }: Drift) -> Self {
+        Self { landmarks: samples(&landmarks), n_fitted_landmarks: n_fitted, evidence, noticed_at }
     }
 }
 
 impl Drift {
-    pub(crate) fn new(fitted: &Memory) -> Self {
+    pub(crate) fn new(fitted: &Memory) -> Result<Self> {
         let chosen = sample_rows(fitted.entries().len(), MAX_LANDMARKS, 0);
-        let mut drift = Self::with(Saved {
+        Self::try_from(Saved {
             landmarks: fitted.samples().view().select(&chosen),
-            usual_distances: Vec::new(),
-            recent_distances: Vec::new(),
+            n_fitted_landmarks: chosen.len(),
+            evidence: 0.0,
             noticed_at: None,
-        });
-        // Skipping every copy of a landmark keeps repeated rows from making all else look far.
-        let held_out = |&position: &usize| drift.nearest(&fitted.row(position), |d| d > 0.0);
-        drift.saved.usual_distances = chosen.iter().map(held_out).collect();
-        drift.saved.usual_distances.sort_by(f64::total_cmp);
-        drift
-    }
-
-    fn with(saved: Saved) -> Self {
-        let (x, mut scratch) = (saved.landmarks.view(), Vec::new());
-        let mut landmarks = RowSet::new(x.n_features());
-        (0..x.n_rows()).for_each(|i| landmarks.push(x.row(i, &mut scratch)).expect(CHECKED));
-        Self { saved, landmarks }
+        })
     }
 
     #[cfg(feature = "serde")]
     pub(crate) fn n_features(&self) -> usize {
-        self.saved.landmarks.view().n_features()
+        self.landmarks.row(0).len()
     }
 
     pub(crate) fn noticed_at(&self) -> Option<u64> {
-        self.saved.noticed_at
+        self.noticed_at
     }
 
     /// `seen` counts the rows of the stream, this one included.
     pub(crate) fn watch(&mut self, row: &[f64], seen: u64) {
-        if self.saved.noticed_at.is_some() || !seen.is_multiple_of(STRIDE) {
+        if self.noticed_at.is_some() || !seen.is_multiple_of(STRIDE) {
             return;
         }
-        let distance = self.nearest(row, |_| true);
-        let Saved { usual_distances: usual, recent_distances: recent, noticed_at, .. } =
-            &mut self.saved;
-        recent.push(distance);
-        if recent.len() < RUN {
-            return;
+        let distances = distances(&self.landmarks, row);
+        let beyond = |distances: &[f64], limit| distances.iter().all(|&distance| distance > limit);
+        let out_of_reach = beyond(&distances[..self.n_fitted], self.reach);
+        if !out_of_reach && self.landmarks.len() < MIN_LANDMARKS {
+            self.landmarks.push(row).expect(CHECKED);
+            if self.landmarks.len() == MIN_LANDMARKS {
+                self.limit = spacing(&self.landmarks, USUAL_SHARE);
+            }
+            // It was not far, and a trickle of far rows must not add up meanwhile.
+            return self.weigh(false, seen);
         }
-        let limit = usual[(usual.len() as f64 * QUANTILE) as usize];
-        let n_far = recent.iter().filter(|&&distance| distance > limit).count();
-        // A few landmarks may all be close together by chance, so against them it takes more.
-        let settled = usual.len() >= ENOUGH;
-        if n_far > if settled { RUN / 2 } else { RUN * 9 / 10 } {
-            *noticed_at = Some(seen);
-        } else if !settled {
-            usual.append(recent);
-            usual.sort_by(f64::total_cmp);
-        }
-        recent.clear();
+        self.weigh(out_of_reach || beyond(&distances, self.limit), seen);
     }
 
-    fn nearest(&self, row: &[f64], counts: impl Fn(f64) -> bool) -> f64 {
-        let distances = distances(&self.landmarks, row).into_iter();
-        distances.filter(|&distance| counts(distance)).reduce(f64::min).unwrap_or(0.0)
+    fn weigh(&mut self, far: bool, seen: u64) {
+        self.evidence = (self.evidence + f64::from(far) - TOLERATED_SHARE).max(0.0);
+        self.noticed_at = (self.evidence > ENOUGH_EVIDENCE).then_some(seen);
     }
+}
+
+/// The distance within which `share` of the rows have another. Copies of a row do not count, or
+/// repeated rows would make all else look far.
+fn spacing(rows: &RowSet, share: f64) -> f64 {
+    let nearest = |position| {
+        let others = distances(rows, &Vec::from_iter(rows.row(position))).into_iter();
+        others.filter(|&distance| distance > 0.0).reduce(f64::min).unwrap_or(0.0)
+    };
+    let mut spacings = Vec::from_iter((0..rows.len()).map(nearest));
+    let rank = ((rows.len() as f64 * share) as usize).min(rows.len() - 1);
+    *spacings.select_nth_unstable_by(rank, f64::total_cmp).1
 }

@@ -170,8 +170,7 @@ impl Memory {
 
     /// A copy of the rows, by position, to fit a batch classifier on.
     pub fn samples(&self) -> OwnedSamples {
-        let values = (0..self.entries.len()).flat_map(|position| self.rows.row(position));
-        OwnedSamples::from_rows(values.collect(), self.n_features()).expect(CHECKED)
+        samples(&self.rows)
     }
 
     /// The classes of [`Memory::samples`].
@@ -247,6 +246,11 @@ pub(crate) fn distances(rows: &RowSet, row: &[f64]) -> Vec<f64> {
     let mut distances = Vec::new();
     rows.distances(row, &mut distances).expect(CHECKED);
     distances
+}
+
+pub(crate) fn samples(rows: &RowSet) -> OwnedSamples {
+    let values = (0..rows.len()).flat_map(|position| rows.row(position));
+    OwnedSamples::from_rows(values.collect(), rows.row(0).len()).expect(CHECKED)
 }
 
 fn labels_of(entries: &[Entry], n_classes: usize) -> Result<Labels> {

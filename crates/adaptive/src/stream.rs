@@ -97,7 +97,7 @@ impl Stream {
 impl<R: Rule> Stream<R> {
     pub(crate) fn new(memory: Memory, rule: R) -> Result<Self> {
         rule.check(&memory)?;
-        Ok(Self { drift: Drift::new(&memory), counts: Counts::default(), memory, rule })
+        Ok(Self { drift: Drift::new(&memory)?, counts: Counts::default(), memory, rule })
     }
 
     /// Answers a row and learns nothing.
@@ -197,8 +197,9 @@ impl<R: Rule> Stream<R> {
     /// If the stream has ever moved away from the fitted rows, the number of rows that had been
     /// seen when that was noticed: a reason to try [`Preset::Tracking`](crate::Preset::Tracking).
     ///
-    /// It is noticed when most of a run of 150 rows lie unusually far from every fitted row. This
-    /// is a warning sign with no guarantee. It cannot see classes that trade places at once.
+    /// It is noticed when about half of the rows or more lie unusually far from the fitted ones,
+    /// which takes at least 84 rows. This is a warning sign with no guarantee: it cannot see
+    /// classes that trade places at once, and a stream sorted by class may set it off.
     pub fn moved_away_at(&self) -> Option<u64> {
         self.drift.noticed_at()
     }

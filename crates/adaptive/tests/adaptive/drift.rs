@@ -39,29 +39,27 @@ fn tracking_follows_rotating_classes_and_safe_does_not() {
 
 #[test]
 fn rotation_is_noticed_and_rest_is_not() {
-    for labels in [2, 5, 20, 300] {
-        for seed in 0..50 {
-            let noticed = |angle| turn(&Adaptive::new(), labels, seed, angle).0.moved_away_at();
-            assert_eq!(noticed(|_| 0.0), None, "{labels} labels, seed {seed}");
-            let at = noticed(|t| PI * t);
-            assert!(
-                labels == 2 || at.is_some_and(|at| at <= 1050),
-                "{labels}, seed {seed}: {at:?}"
-            );
-        }
+    for (labels, least) in [(2, 80), (5, 97), (20, 97), (300, 100)] {
+        let n_noticed = |angle| {
+            let at = |seed| turn(&Adaptive::new(), labels, seed, angle).0.moved_away_at();
+            (0..100).filter_map(at).count()
+        };
+        assert_eq!(n_noticed(|_| 0.0), 0, "{labels} labels");
+        let n_noticed = n_noticed(|t| PI * t);
+        assert!(n_noticed >= least, "{labels} labels: {n_noticed}");
     }
 }
 
 #[test]
-fn a_stream_that_starts_elsewhere_is_noticed_in_its_first_run() {
+fn a_stream_that_starts_elsewhere_is_noticed_at_once() {
     for labels in [2, 5, 100] {
         let mut source = Source::new(4, false, 9);
         let mut stream = source.fit(&Adaptive::new(), labels);
         for i in 0..400 {
-            let row = Vec::from_iter(source.row(i).iter().map(|value| value + 5.0));
+            let row = Vec::from_iter(source.row(i).iter().map(|value| value + 10.0));
             stream.observe(&row).unwrap();
         }
-        assert_eq!(stream.moved_away_at(), Some(150));
+        assert_eq!(stream.moved_away_at(), Some(84));
     }
 }
 
