@@ -97,10 +97,13 @@ impl Library {
     /// A set of CSV files with its numbers as they are written.
     pub fn load_unscaled(&self, name: &str) -> Result<DataSet> {
         let read = |part: &str| -> Result<Sheet> {
-            Ok(Reader::open(self.find(&format!("{name}.{part}.csv"))?, &Format::default())?
-                .read_all()?)
+            Ok(Reader::open(
+                self.find(&format!("{name}.{part}.csv"))?,
+                &Format { case: Case::Keep, ..Format::default() },
+            )?
+            .read_all()?)
         };
-        let train = read("train")?.dataset(&Roles { case: Case::Keep, ..Roles::default() })?;
+        let train = read("train")?.dataset(&Roles::default())?;
         let (encoding, _) = Encoding::fit(&train.features, Scale::None)?;
         let sheet = read("test")?;
         let ids = sheet.known_labels(sheet.position(&train.label)?, &train.classes)?;

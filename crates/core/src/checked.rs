@@ -4,12 +4,11 @@
 ///
 /// The type derives both serde traits with `#[serde(remote = "Self")]`, which turns the derived
 /// code into inherent functions; this macro wraps those. It expands to nothing unless the calling
-/// crate's `serde` feature is on.
+/// crate's `serde` feature is on, or `always` stands before the type.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! checked_serde {
-    ($type:ty) => {
-        #[cfg(feature = "serde")]
+    (always $type:ty) => {
         impl serde::Serialize for $type {
             fn serialize<S: serde::Serializer>(
                 &self,
@@ -19,7 +18,6 @@ macro_rules! checked_serde {
             }
         }
 
-        #[cfg(feature = "serde")]
         impl<'de> serde::Deserialize<'de> for $type {
             fn deserialize<D: serde::Deserializer<'de>>(
                 deserializer: D,
@@ -29,5 +27,9 @@ macro_rules! checked_serde {
                 Ok(value)
             }
         }
+    };
+    ($type:ty) => {
+        #[cfg(feature = "serde")]
+        $crate::checked_serde!(always $type);
     };
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::{Error, Result};
+use crate::{Error, Result, Samples};
 
 /// The cells of one column.
 #[derive(Debug, Clone, PartialEq)]
@@ -86,6 +86,20 @@ impl Table {
             }
         }
         Ok(Self { names, columns })
+    }
+
+    /// Copies samples into numeric columns with these names.
+    ///
+    /// # Errors
+    /// Unless there is one distinct name per feature.
+    pub fn from_samples(x: Samples<'_>, names: &[String]) -> Result<Self> {
+        x.check_features(names.len())?;
+        let mut columns = Vec::from_iter(names.iter().map(|_| Vec::with_capacity(x.n_rows())));
+        let mut scratch = Vec::new();
+        for row in 0..x.n_rows() {
+            columns.iter_mut().zip(x.row(row, &mut scratch)).for_each(|(cells, &v)| cells.push(v));
+        }
+        Self::new(names.iter().cloned().zip(columns.into_iter().map(Column::Numeric)))
     }
 
     /// The number of rows.

@@ -1,6 +1,6 @@
 //! The distances that a user can choose.
 
-use std::fmt::Debug;
+use std::fmt::{self, Debug};
 use std::sync::Arc;
 
 use etalon_core::{Result, Samples};
@@ -57,5 +57,21 @@ impl Metric {
     pub fn distance(&self, a: &[f64], b: &[f64]) -> Result<f64> {
         let (a, b) = (Samples::from_rows(a, a.len())?, Samples::from_rows(b, b.len())?);
         Ok(pairwise(a, b, self)?[0])
+    }
+}
+
+impl fmt::Display for Metric {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Euclidean => "Euclidean",
+            Self::Manhattan => "Manhattan",
+            Self::Chebyshev => "Chebyshev",
+            Self::Minkowski { p, weights: None } => return write!(f, "Minkowski (p = {p})"),
+            Self::Minkowski { p, .. } => return write!(f, "weighted Minkowski (p = {p})"),
+            Self::Cosine => "cosine",
+            Self::Hamming => "Hamming",
+            Self::Mahalanobis(_) => "Mahalanobis",
+            Self::Custom(_) => "custom",
+        })
     }
 }

@@ -20,8 +20,6 @@ pub struct Roles {
     pub ignore: Vec<String>,
     /// Columns that hold categories even if they look like numbers.
     pub categorical: Vec<String>,
-    /// What to do with spellings that differ only in letter case.
-    pub case: Case,
 }
 
 /// The labelled rows of a file.
@@ -73,7 +71,7 @@ impl Sheet {
             notes.push("the unnamed first column is taken for row numbers and left out".into());
             taken.push(0);
         }
-        let (labels, classes) = self.read_labels(label, roles.case, &mut notes)?;
+        let (labels, classes) = self.read_labels(label, &mut notes)?;
         let groups = group.map(|group| self.groups(group)).transpose()?;
 
         let numbers = Numbers::new(self);
@@ -84,7 +82,8 @@ impl Sheet {
             let cells = match values {
                 Some(values) => Column::Numeric(values),
                 None => {
-                    let (levels, codes) = categories(self, column, roles.case, &mut notes)?;
+                    let (levels, codes) =
+                        categories(self, column, self.heading().case, &mut notes)?;
                     Column::Categorical { levels, codes }
                 }
             };
@@ -109,20 +108,18 @@ impl Sheet {
         if self.n_rows() == 0 {
             return Err(Error::new(self.file(), "there are no rows of data"));
         }
-        let n_dropped = self.retain(label, |cell| !is_missing(cell))?;
+        let n_dropped = self.cells(label).filter(|cell| is_missing(cell)).count();
+        if n_dropped > 0 {
+            *self = self.filter(|row| !is_missing(self.cell(row, label)));
+        }
         if self.n_rows() == 0 {
             return Err(self.column_fault(label, "no row has a label").settled_by(Setting::Label));
         }
         Ok((n_dropped > 0).then(|| format!("rows left out for having no label: {n_dropped}")))
     }
 
-    fn read_labels(
-        &self,
-        column: usize,
-        case: Case,
-        notes: &mut Vec<String>,
-    ) -> Result<(Labels, Vec<String>)> {
-        let (classes, codes) = categories(self, column, case, notes)?;
+    fn read_labels(&self, column: usize, notes: &mut Vec<String>) -> Result<(Labels, Vec<String>)> {
+        let (classes, codes) = categories(self, column, self.heading().case, notes)?;
         let (n_classes, n_rows) = (classes.len(), self.n_rows());
         let fractional = |class: &String| plain_number(class).is_some_and(|v| v.fract() != 0.0);
         let measured = classes.iter().any(fractional) && 10 * n_classes > n_rows.min(1000);
@@ -137,24 +134,24 @@ impl Sheet {
         Ok((Labels::new(ids, n_classes).map_err(|error| refuse(error.to_string()))?, classes))
     }
 
+    /// Reads a column as `classes`, to which any others are added. Returns them all, and each row's
+    /// position among them, or `None` where it has no label.
+    pub fn labels(&self, column: usize, classes: &[String]) -> (Vec<String>, Vec<Option<usize>>) {
+        let (classes, codes) = known_categories(self, column, classes);
+        (classes, codes.into_iter().map(|code| code.map(|code| code as usize)).collect())
+    }
+
     /// Each row's position among `classes`, or `None` where it has no label.
     ///
     /// # Errors
     /// If a label is not among them.
     pub fn known_labels(&self, column: usize, classes: &[String]) -> Result<Vec<Option<usize>>> {
-        let (_, codes) = known_categories(self, column, classes);
-        let known = |(row, code): (usize, Option<u32>)| match code.map(|code| code as usize) {
-            Some(class) if class >= classes.len() => {
-                let label = quoted(self.cell(row, column));
-                Err(self.fault(
-                    row,
-                    column,
-                    format_args!("{label} is not a class of the training data"),
-                ))
-            }
-            class => Ok(class),
+        let (_, ids) = self.labels(column, classes);
+        let Some(row) = ids.iter().position(|&id| id >= Some(classes.len())) else {
+            return Ok(ids);
         };
-        codes.into_iter().enumerate().map(known).collect()
+        let label = quoted(self.cell(row, column));
+        Err(self.fault(row, column, format_args!("{label} is not a class of the training data")))
     }
 
     /// Reads a column as groups. Spellings that differ only in letter case are one group: holding

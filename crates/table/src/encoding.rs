@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use crate::error::quoted;
 use crate::typing::Numbers;
-use crate::vocabulary::{Vocabulary, known_categories};
+use crate::vocabulary::known_categories;
 use crate::{Column, Error, Result, Sheet};
 
 /// Each category takes a feature, and so memory in every row.
@@ -73,14 +73,17 @@ struct Measured(Code, Option<(f64, f64)>);
 
 impl Encoding {
     /// Fits the encoding, and lists the columns that it leaves out: empty or constant ones,
-    /// and text that differs in most rows.
+    /// numbers that name the rows, and text that differs in most rows.
     ///
     /// # Errors
     /// If no column is left, or one has over 1,000 categories or too wide a range.
     pub fn fit(table: &Table, scale: Scale) -> Result<(Self, Vec<LeftOut>), CoreError> {
         let measured: Vec<_> = table.columns().par_iter().map(measure).collect();
         let (mut names, mut kept, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
-        for (name, measured) in table.names().iter().zip(measured) {
+        for (at, (name, mut measured)) in table.names().iter().zip(measured).enumerate() {
+            if table.names().len() > 1 && is_identifier(name, at, &table.columns()[at]) {
+                measured = Ok(Err("it is an identifier"));
+            }
             let refuse = |problem| CoreError::Data(format!("column {} {problem}", quoted(name)));
             match measured.map_err(refuse)? {
                 Err(reason) => left_out.push(LeftOut { column: name.clone(), reason }),
@@ -229,8 +232,9 @@ impl Code {
                 })
             }
             (Self::Categories(known), Column::Categorical { levels, codes }) => {
-                let vocabulary = Vocabulary::new(known);
-                let recoded = Vec::from_iter(levels.iter().map(|level| vocabulary.find(level)));
+                let codes_of: HashMap<&String, u32> = known.iter().zip(0..).collect();
+                let recoded =
+                    Vec::from_iter(levels.iter().map(|level| codes_of.get(level).copied()));
                 Box::new(move |first, out, stride| {
                     for (out, code) in out.chunks_mut(stride).zip(&codes[first..]) {
                         match (known.len(), code.and_then(|code| recoded[code as usize])) {
@@ -286,4 +290,22 @@ fn measure(column: &Column) -> Result<Result<Measured, &'static str>, String> {
             }
         }
     }
+}
+
+/// Whole numbers that never repeat, under a name like "id", or as a first column without gaps.
+fn is_identifier(name: &str, position: usize, column: &Column) -> bool {
+    let lower = name.to_lowercase();
+    let last_word = lower.rsplit(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
+    let named = matches!(last_word, Some("id" | "index" | "row" | "key"))
+        || name.ends_with("Id")
+        || name.ends_with("ID");
+    let Column::Numeric(values) = column else { return false };
+    if !(named || position == 0) || values.len() < 20 || values.iter().any(|v| v.fract() != 0.0) {
+        return false;
+    }
+    let mut sorted = values.clone();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let counts_rows =
+        values.len() >= 50 && sorted[0].abs() <= 1.0 && sorted.is_sorted_by(|a, b| b - a == 1.0);
+    counts_rows || (named && sorted.is_sorted_by(|a, b| a < b))
 }

@@ -28,7 +28,7 @@ pub enum Setting {
     Encoding,
     /// [`Format::decimal`](crate::Format::decimal)
     Decimal,
-    /// [`Roles::case`](crate::Roles::case)
+    /// [`Format::case`](crate::Format::case)
     Case,
     /// [`Roles::categorical`](crate::Roles::categorical)
     Categorical,

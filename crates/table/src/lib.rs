@@ -7,6 +7,7 @@ mod error;
 mod layout;
 mod reader;
 mod sheet;
+mod tap;
 mod typing;
 mod vocabulary;
 mod writer;

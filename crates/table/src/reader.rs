@@ -10,7 +10,8 @@ use flate2::read::MultiGzDecoder;
 
 use crate::error::quoted;
 use crate::layout::{Layout, clean, csv_reader};
-use crate::{Decimal, Error, Result, Setting, Sheet};
+use crate::tap::Tap;
+use crate::{Case, Decimal, Error, Result, Setting, Sheet};
 
 const MOST_COLUMNS: usize = 100_000;
 /// Also what stops a file that is not text, or a quote that never closes, from filling memory.
@@ -25,18 +26,22 @@ pub struct Format {
     pub decimal: Option<Decimal>,
     /// Whether the first row names the columns. Without one they are `column 1`, `column 2`, ...
     pub header: Option<bool>,
+    /// What to do with labels and categories that differ only in letter case.
+    pub case: Case,
     /// Names that the header should hold. With them, reading waits for no more than that line.
     pub expected: Vec<String>,
 }
 
 /// An open CSV or TSV file whose header has been read.
 pub struct Reader {
-    records: csv::Reader<io::Take<Box<dyn Read + Send>>>,
+    records: csv::Reader<io::Take<Tap>>,
     record: csv::StringRecord,
     delimiter: u8,
     /// The columns, and no rows.
     blank: Sheet,
     n_rows: usize,
+    /// What ended the last sheet of a stream.
+    deferred: Option<Error>,
 }
 
 impl Reader {
@@ -85,13 +90,14 @@ impl Reader {
             return Err(Error::new(name, format_args!("there are over {MOST_COLUMNS} columns")));
         }
         let mut parser = csv_reader(&head, layout.delimiter);
-        let whole: Box<dyn Read + Send> = Box::new(Cursor::new(head).chain(text));
+        let whole = Tap::new(Cursor::new(head).chain(text));
         let mut reader = Self {
             records: parser.buffer_capacity(1 << 16).from_reader(whole.take(0)),
             record: csv::StringRecord::new(),
             delimiter: layout.delimiter,
-            blank: Sheet::blank(name, &layout, format.decimal)?,
+            blank: Sheet::blank(name, &layout, format)?,
             n_rows: 0,
+            deferred: None,
         };
         for _ in 0..layout.n_before_data {
             reader.next_record()?;
@@ -114,18 +120,41 @@ impl Reader {
     /// fewer cells than there are columns.
     pub fn read(&mut self, most: usize) -> Result<Sheet> {
         let mut sheet = self.blank.clone();
-        while sheet.n_rows() < most && self.next_record()? {
-            let cells = || self.record.iter().map(clean);
-            // Files that were joined repeat their header.
-            if cells().all(str::is_empty) || cells().eq(sheet.names()) {
-                continue;
-            }
+        while sheet.n_rows() < most && self.take_record(&mut sheet)? {}
+        Ok(sheet)
+    }
+
+    /// For a stream: waits for one row, and adds up to `most` that have arrived with it. No rows
+    /// mean the end. The rows before a fault are returned first, and the fault by the next call.
+    ///
+    /// # Errors
+    /// As [`Reader::read`].
+    pub fn read_arrived(&mut self, most: usize) -> Result<Sheet> {
+        self.deferred.take().map_or(Ok(()), Err)?;
+        let mut sheet = self.read(1)?;
+        while sheet.n_rows() < most
+            && self.records.position().byte() < self.records.get_ref().get_ref().whole_lines()
+            && self
+                .take_record(&mut sheet)
+                .unwrap_or_else(|error| self.deferred.replace(error).is_some())
+        {}
+        Ok(sheet)
+    }
+
+    /// Adds the next record to `sheet` if it is a row. Returns false at the end of the file.
+    fn take_record(&mut self, sheet: &mut Sheet) -> Result<bool> {
+        if !self.next_record()? {
+            return Ok(false);
+        }
+        let cells = || self.record.iter().map(clean);
+        // Files that were joined repeat their header.
+        if !cells().all(str::is_empty) && !cells().eq(sheet.names()) {
             self.n_rows += 1;
             let place = (self.n_rows, self.first_line());
             let pushed = self.check_record().and_then(|()| sheet.push(place, cells()));
             pushed.map_err(|error| error.at_row(place.0, place.1))?;
         }
-        Ok(sheet)
+        Ok(true)
     }
 
     fn next_record(&mut self) -> Result<bool> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::error::quoted;
 use crate::layout::Layout;
-use crate::{Decimal, Error, Result};
+use crate::{Case, Decimal, Error, Format, Result};
 
 /// Rows of a file, as text without its padding.
 #[derive(Debug, Clone)]
@@ -26,6 +26,7 @@ pub(crate) struct Heading {
     pub(crate) has_index: bool,
     pub(crate) delimiter: u8,
     pub(crate) decimal: Option<Decimal>,
+    pub(crate) case: Case,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -35,7 +36,8 @@ struct Cells {
 }
 
 impl Sheet {
-    pub(crate) fn blank(file: &str, layout: &Layout, decimal: Option<Decimal>) -> Result<Self> {
+    pub(crate) fn blank(file: &str, layout: &Layout, format: &Format) -> Result<Self> {
+        let Format { decimal, case, .. } = *format;
         let name = |(name, number): (&String, usize)| match name.is_empty() {
             true => format!("column {number}"),
             false => name.clone(),
@@ -50,7 +52,7 @@ impl Sheet {
         let columns = vec![Cells::default(); names.len()];
         let has_index = has_header && unnamed;
         let heading =
-            Heading { file: file.into(), names, has_header, has_index, delimiter, decimal };
+            Heading { file: file.into(), names, has_header, has_index, delimiter, decimal, case };
         Ok(Self { heading: Arc::new(heading), columns, places: Vec::new() })
     }
 
@@ -141,17 +143,19 @@ impl Sheet {
         Error::new(self.file(), problem).in_column(&self.names()[column])
     }
 
-    /// Drops the rows whose cell in `column` fails `keep`, and returns how many those were.
-    pub(crate) fn retain(&mut self, column: usize, keep: impl Fn(&str) -> bool) -> Result<usize> {
-        let n_dropped = self.cells(column).filter(|cell| !keep(cell)).count();
-        if n_dropped > 0 {
-            let columns = vec![Cells::default(); self.columns.len()];
-            let mut kept = Self { heading: Arc::clone(&self.heading), columns, places: Vec::new() };
-            for row in (0..self.n_rows()).filter(|&row| keep(self.cell(row, column))) {
-                kept.push(self.places[row], (0..self.columns.len()).map(|at| self.cell(row, at)))?;
+    /// The rows for which `keep` holds. They keep their numbers.
+    pub fn filter(&self, keep: impl Fn(usize) -> bool) -> Self {
+        let rows = Vec::from_iter((0..self.n_rows()).filter(|&row| keep(row)));
+        let cells = |column: usize| {
+            let mut kept = Cells::default();
+            for &row in &rows {
+                kept.text.push_str(self.cell(row, column));
+                kept.ends.push(kept.text.len() as u32);
             }
-            *self = kept;
-        }
-        Ok(n_dropped)
+            kept
+        };
+        let places = rows.iter().map(|&row| self.places[row]).collect();
+        let columns = (0..self.columns.len()).map(cells).collect();
+        Self { heading: Arc::clone(&self.heading), columns, places }
     }
 }

@@ -22,6 +22,12 @@ pub enum Case {
     Fold,
 }
 
+impl Case {
+    fn apply(self, text: String) -> String {
+        if self == Self::Keep { text } else { text.to_lowercase() }
+    }
+}
+
 /// The levels, and each row's position among them.
 type Categories = (Vec<String>, Vec<Option<u32>>);
 
@@ -60,11 +66,7 @@ pub(crate) fn categories(
     let among_answers = are_answers(counts.keys().copied());
     let mut synonyms: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for &text in counts.keys() {
-        let key = meaning(text, among_answers);
-        synonyms
-            .entry(if case == Case::Keep { key } else { key.to_lowercase() })
-            .or_default()
-            .push(text);
+        synonyms.entry(case.apply(meaning(text, among_answers))).or_default().push(text);
     }
     let mut synonyms = Vec::from_iter(synonyms.into_values());
     // Free text holds every word in every case, and is left out later.
@@ -98,32 +100,38 @@ pub(crate) fn categories(
 }
 
 /// Finds known categories in another file's spelling.
-pub(crate) struct Vocabulary<'a> {
+struct Vocabulary<'a> {
     exact: HashMap<&'a str, u32>,
     /// `None` where several categories have that meaning.
     loose: HashMap<String, Option<u32>>,
     among_answers: bool,
+    case: Case,
 }
 
 impl<'a> Vocabulary<'a> {
-    pub(crate) fn new(levels: &'a [String]) -> Self {
+    fn new(levels: &'a [String], case: Case) -> Self {
         let among_answers = are_answers(levels.iter().map(String::as_str));
         let mut loose = HashMap::new();
         for (level, code) in levels.iter().zip(0..) {
-            let entry = loose.entry(meaning(level, among_answers).to_lowercase());
+            let entry = loose.entry(case.apply(meaning(level, among_answers)));
             entry.and_modify(|code| *code = None).or_insert(Some(code));
         }
-        Self { exact: levels.iter().map(String::as_str).zip(0..).collect(), loose, among_answers }
+        Self {
+            exact: levels.iter().map(String::as_str).zip(0..).collect(),
+            loose,
+            among_answers,
+            case,
+        }
     }
 
-    pub(crate) fn find(&self, text: &str) -> Option<u32> {
+    fn find(&self, text: &str) -> Option<u32> {
         let loosely = || {
             let text = match text {
                 "1" if self.among_answers => "yes",
                 "0" if self.among_answers => "no",
                 text => text,
             };
-            *self.loose.get(&meaning(text, self.among_answers).to_lowercase())?
+            *self.loose.get(&self.case.apply(meaning(text, self.among_answers)))?
         };
         self.exact.get(text).copied().or_else(loosely)
     }
@@ -131,7 +139,7 @@ impl<'a> Vocabulary<'a> {
 
 /// Reads a column as the known `levels`, followed by any that are new.
 pub(crate) fn known_categories(sheet: &Sheet, column: usize, levels: &[String]) -> Categories {
-    let (vocabulary, mut levels) = (Vocabulary::new(levels), levels.to_vec());
+    let (vocabulary, mut levels) = (Vocabulary::new(levels, sheet.heading().case), levels.to_vec());
     let mut seen = HashMap::new();
     let code = |cell| {
         *seen.entry(cell).or_insert_with(|| match vocabulary.find(cell) {

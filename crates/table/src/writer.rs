@@ -33,6 +33,14 @@ impl<W: Write> Writer<W> {
         }
     }
 
+    /// Adds a number, with the fewest digits that read back as the same value.
+    ///
+    /// # Errors
+    /// If the sink fails.
+    pub fn number(&mut self, value: f64) -> io::Result<()> {
+        self.records.write_field(ryu::Buffer::new().format(value)).map_err(into_io)
+    }
+
     /// Ends the current row.
     ///
     /// # Errors
@@ -41,7 +49,7 @@ impl<W: Write> Writer<W> {
         self.records.write_record(None::<&[u8]>).map_err(into_io)
     }
 
-    /// Writes a whole row.
+    /// Adds cells to the current row, and ends it.
     ///
     /// # Errors
     /// As [`Writer::end_row`].

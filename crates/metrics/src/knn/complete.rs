@@ -115,8 +115,9 @@ impl CompleteCrossValidation {
         let lists =
             index.search(Queries::HeldOut(None), Want::Nearest(n_ranks), &|found, out| {
                 let class = |at: usize| ids.ids()[found[at].row] as u32;
-                let tie =
-                    |at: usize| found[at - 1].distance == found[at].distance && class(at - 1) != class(at);
+                let tie = |at: usize| {
+                    found[at - 1].distance == found[at].distance && class(at - 1) != class(at)
+                };
                 out.extend((0..n_ranks).map(class).chain([(1..found.len()).any(tie).into()]));
             })?;
         let (mut classes, mut broke_ties) = (vec![0; n_rows * n_ranks], false);

@@ -51,5 +51,7 @@ fn identifiers_are_left_out_and_nothing_left_is_an_error() {
     let rows = String::from_iter((0..30).map(|i| format!("id{i},{},a\n", i % 2)));
     let (encoding, left_out) = fit(&format!("id,x,class\n{rows}"), Scale::Auto);
     assert_eq!((encoding.columns(), &*left_out[0].column), (&["x".to_string()][..], "id"));
+    let rows = String::from_iter((0..60).map(|i| format!("{i},{},{},a\n", i * 7, i * 11)));
+    assert_eq!(fit(&format!("n,PatientId,acid,class\n{rows}"), Scale::Auto).0.columns(), ["acid"]);
     assert!(Encoding::fit(&dataset("x,class\n1,a\n1,b\n").unwrap().features, Scale::Auto).is_err());
 }

@@ -110,8 +110,8 @@ fn what_is_ambiguous_asks_for_a_setting() {
 
     let vowels = "x,class\n1,had\n2,hAd\n3,had\n4,hAd\n";
     assert_eq!(setting(vowels.as_bytes()), Some(Setting::Case));
-    let classes =
-        |case| sheet(vowels).dataset(&Roles { case, ..Roles::default() }).unwrap().classes;
+    let read = |case| sheet_as(vowels, &Format { case, ..Format::default() }).unwrap();
+    let classes = |case| read(case).dataset(&Roles::default()).unwrap().classes;
     assert_eq!((classes(Case::Keep).len(), classes(Case::Fold).len()), (2, 1));
 }
 
@@ -141,7 +141,6 @@ fn roles_pick_the_columns() {
         group: Some("who".into()),
         ignore: vec!["note".into()],
         categorical: vec!["zip".into()],
-        case: Case::Auto,
     };
     let data = sheet.dataset(&roles).unwrap();
     assert!(matches!(data.features.columns(), [Column::Categorical { .. }]));
@@ -162,8 +161,17 @@ impl Read for Silence {
 #[test]
 fn a_stream_yields_each_row_as_it_arrives() {
     let format = Format { expected: vec!["x".into(), "y".into()], ..Format::default() };
-    let mut reader = Reader::new(b"X;Y\n1;2\n".chain(Silence), "pipe", &format).unwrap();
-    assert_eq!(reader.read(1).unwrap().cell(0, 1), "2");
+    let mut reader =
+        Reader::new(b"X;Y\n1;2\n3;4\n5\n6;7\n\n8;".chain(Silence), "pipe", &format).unwrap();
+    let mut next =
+        || reader.read_arrived(100).map(|sheet| sheet.cell(sheet.n_rows() - 1, 1).to_string());
+    let mut last = next();
+    while last.as_deref() == Ok("2") {
+        last = next();
+    }
+    assert_eq!(last.unwrap(), "4");
+    assert_eq!(next().unwrap_err().row, Some((3, 4)));
+    assert_eq!(next().unwrap(), "7");
 }
 
 #[test]

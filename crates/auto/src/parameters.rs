@@ -1,0 +1,236 @@
+//! The choices that a user can make, and the fit that follows them.
+
+use etalon_confidence::{Basis, CrossFit, Evaluation, Promises};
+use etalon_core::{
+    ClassWeights, Classifier, Groups, Labels, Learner, Progress, Samples, Scores, Table,
+};
+use etalon_metrics::{Metric, Weights};
+use etalon_table::{Dataset, Encoding, Scale};
+
+use crate::guard::Guard;
+use crate::member::Rows;
+use crate::methods::Job;
+use crate::{Error, Model, Result, leaks};
+
+/// How to classify.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// The k nearest neighbours, with k chosen by leave-one-out.
+    #[default]
+    Knn,
+    /// The multiscale kernel density classifier.
+    Density,
+}
+
+/// The parameters of a complete fit. Whatever is not fixed here is tuned on held-out rows.
+#[derive(Debug, Clone)]
+pub struct Auto {
+    pub(crate) method: Method,
+    pub(crate) scale: Scale,
+    pub(crate) class_weights: ClassWeights,
+    pub(crate) memory: usize,
+    pub(crate) seed: u64,
+    pub(crate) progress: Progress,
+    pub(crate) k: Option<usize>,
+    pub(crate) weights: Option<Weights>,
+    pub(crate) metric: Option<Metric>,
+    pub(crate) mahalanobis: bool,
+}
+
+/// A model, and what was learned while fitting it.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Fit {
+    /// The model.
+    pub model: Model,
+    /// Each training row's probabilities, from models and choices that have not seen it.
+    pub held_out: Scores,
+    /// Those probabilities, measured.
+    pub evaluation: Evaluation,
+    /// The methods that were tried.
+    pub trials: Vec<Trial>,
+    /// What the data's owner should know, such as the columns that were left out.
+    pub notes: Vec<String>,
+}
+
+/// How one method did on held-out rows.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Trial {
+    /// The method and its parameters, in words.
+    pub description: String,
+    /// The rows that it was judged on: fewer than all if it lost early.
+    pub n_rows: usize,
+    /// Its error rate there.
+    pub error: f64,
+    /// Its log loss there.
+    pub log_loss: f64,
+}
+
+impl Default for Auto {
+    fn default() -> Self {
+        Self {
+            method: Method::default(),
+            scale: Scale::default(),
+            class_weights: ClassWeights::default(),
+            memory: 4 << 30,
+            seed: 0,
+            progress: Progress::new(),
+            k: None,
+            weights: None,
+            metric: None,
+            mahalanobis: false,
+        }
+    }
+}
+
+impl Auto {
+    /// The default parameters.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// How to classify.
+    pub fn method(self, method: Method) -> Self {
+        Self { method, ..self }
+    }
+
+    /// How numeric columns are scaled.
+    pub fn scale(self, scale: Scale) -> Self {
+        Self { scale, ..self }
+    }
+
+    /// How much a row of each class counts.
+    pub fn class_weights(self, class_weights: ClassWeights) -> Self {
+        Self { class_weights, ..self }
+    }
+
+    /// The bytes that fitting may take: by default 4 GiB.
+    pub fn memory(self, bytes: usize) -> Self {
+        Self { memory: bytes, ..self }
+    }
+
+    /// The seed of folds and samples.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Where to report to.
+    pub fn progress(self, progress: Progress) -> Self {
+        Self { progress, ..self }
+    }
+
+    /// Fixes the k of k-NN. Its votes are then equal, unless [`Auto::weights`] is set.
+    pub fn k(self, k: usize) -> Self {
+        Self { k: Some(k), ..self }
+    }
+
+    /// Fixes how a neighbour's distance weighs its vote.
+    pub fn weights(self, weights: Weights) -> Self {
+        Self { weights: Some(weights), ..self }
+    }
+
+    /// Fixes the metric of k-NN, which measures encoded features: by default Euclidean.
+    pub fn metric(self, metric: Metric) -> Self {
+        Self { metric: Some(metric), mahalanobis: false, ..self }
+    }
+
+    /// Makes k-NN measure by the Mahalanobis distance of the encoded training rows.
+    pub fn mahalanobis(self) -> Self {
+        Self { metric: None, mahalanobis: true, ..self }
+    }
+
+    /// Fits numeric samples. The columns and classes are named by their numbers.
+    ///
+    /// # Errors
+    /// As [`Auto::fit_dataset`].
+    pub fn fit(&self, x: Samples<'_>, labels: &Labels) -> Result<Model> {
+        Ok(self.fit_dataset(&numbered(x, labels, None)?)?.model)
+    }
+
+    /// Fits a table.
+    ///
+    /// # Errors
+    /// If there are not two classes with rows, no column tells rows apart, a parameter does not
+    /// suit the data, or the work is cancelled.
+    pub fn fit_dataset(&self, data: &Dataset) -> Result<Fit> {
+        let Dataset { features: table, labels, groups, .. } = data;
+        etalon_core::Error::check_count("labels", table.n_rows(), labels.n_rows())?;
+        etalon_core::Error::check_count("class names", labels.n_classes(), data.classes.len())?;
+        if labels.counts().iter().filter(|&&count| count > 0).count() < 2 {
+            return Err(Error::data("all rows have the same class; it takes two to classify"));
+        }
+        groups.iter().try_for_each(|groups| groups.check_held_out(table.n_rows()))?;
+        // Scaled bits would no longer be bits.
+        let counts_bits = self.scale == Scale::Auto && matches!(self.metric, Some(Metric::Hamming));
+        let (encoding, left_out) =
+            Encoding::fit(table, if counts_bits { Scale::None } else { self.scale })?;
+        let mut notes = Vec::from_iter(left_out.iter().map(ToString::to_string));
+        notes.extend(leaks::giveaways(table, encoding.columns(), labels).iter().map(|name| {
+            format!("column {name:?} all but equals the label; leave it out if new rows will not have it")
+        }));
+        let named = encoding.clone();
+        self.fit_encoded(data, encoding, notes).map_err(|error| Error::encoded(error, &named))
+    }
+
+    fn fit_encoded(
+        &self,
+        data: &Dataset,
+        encoding: Encoding,
+        mut notes: Vec<String>,
+    ) -> etalon_core::Result<Fit> {
+        let (table, labels, groups) = (&data.features, &data.labels, data.groups.as_ref());
+        let x = encoding.transform(table)?;
+        let cross_fit = CrossFit::new().seed(self.seed).class_weights(self.class_weights.clone());
+        let cross_fit = cross_fit.progress(self.progress.clone());
+        let job = Job { auto: self, rows: Rows { table, x: x.view() }, labels, groups, cross_fit };
+        let outcome = job.run()?;
+        notes.extend(outcome.notes);
+        let evaluation = Evaluation::new(&outcome.held_out, labels, groups)?;
+        let model = Model {
+            label: data.label.clone(),
+            classes: data.classes.clone(),
+            offered: table.names().to_vec(),
+            encoding,
+            members: outcome.members,
+            blend: outcome.blend,
+            held_out_error: evaluation.error,
+            promises: Promises::fit(&outcome.held_out, labels, groups, Basis::CrossValidated)?,
+            guard: Guard::fit(x.view(), groups, self.seed)?,
+        };
+        Ok(Fit { model, held_out: outcome.held_out, evaluation, trials: outcome.trials, notes })
+    }
+}
+
+fn numbered(
+    x: Samples<'_>,
+    labels: &Labels,
+    groups: Option<&Groups>,
+) -> etalon_core::Result<Dataset> {
+    x.check_training(labels.n_rows())?;
+    let names = Vec::from_iter((1..=x.n_features()).map(|number| format!("column {number}")));
+    Ok(Dataset {
+        features: Table::from_samples(x, &names)?,
+        labels: labels.clone(),
+        classes: (0..labels.n_classes()).map(|class| class.to_string()).collect(),
+        label: format!("column {}", names.len() + 1),
+        groups: groups.cloned(),
+        notes: Vec::new(),
+    })
+}
+
+impl Learner for Auto {
+    fn learn(&self, x: Samples<'_>, labels: &Labels) -> etalon_core::Result<Box<dyn Classifier>> {
+        Ok(Box::new(self.fit(x, labels).map_err(Error::into_core)?))
+    }
+
+    fn held_out(
+        &self,
+        x: Samples<'_>,
+        labels: &Labels,
+        groups: Option<&Groups>,
+    ) -> etalon_core::Result<Scores> {
+        Ok(self.fit_dataset(&numbered(x, labels, groups)?).map_err(Error::into_core)?.held_out)
+    }
+}
