@@ -47,32 +47,7 @@ impl Calibration {
         class_weights: &ClassWeights,
     ) -> Result<Self> {
         check_labelled(scores, labels)?;
-        Ok(Self::solve(scores, labels, &row_weights(class_weights, labels)?).0)
-    }
-
-    /// Also returns the problem, so that it can be solved again on folds.
-    pub(crate) fn solve<'a>(
-        scores: &Scores,
-        labels: &'a Labels,
-        class_weights: &'a [f64],
-    ) -> (Self, Problem<'a>) {
-        let unit = typical_gap(scores, labels);
-        let terms = Terms::new(labels, 2, |row, terms| {
-            let (linear, logarithmic) = terms.split_at_mut(labels.n_classes());
-            for (class, gap) in gap_terms(scores.row(row), unit).enumerate() {
-                (linear[class], logarithmic[class]) = (gap[0] as f32, gap[1] as f32);
-            }
-        });
-        // The ridge only settles the split between the terms when all gaps are equal.
-        let penalty = WeightPenalty { ridge: 1e-3, centre: 0.0, imagined: vec![1.0, LN_2] };
-        let problem = Problem { terms, labels, class_weights, penalty };
-        let fitted = problem.solve(&[0.0, starting_weight(scores, labels)]);
-        let offsets = fitted[2..].to_vec();
-        (Self { unit, linear: fitted[0], logarithmic: fitted[1], offsets }, problem)
-    }
-
-    pub(crate) fn parameters(&self) -> Vec<f64> {
-        [&[self.linear, self.logarithmic], &self.offsets[..]].concat()
+        Ok(Calibrated::new(scores, labels, &row_weights(class_weights, labels)?).calibration)
     }
 
     /// The number of classes.
@@ -91,18 +66,63 @@ impl Calibration {
     /// If the scores are of another number of classes.
     pub fn probabilities(&self, scores: &Scores) -> Result<Scores> {
         Error::check_count("classes", self.n_classes(), scores.n_classes())?;
-        softmax_rows(scores.n_rows(), self.n_classes(), |row, logits| {
-            let terms = gap_terms(scores.row(row), self.unit).zip(&self.offsets);
-            for (logit, (gap, offset)) in logits.iter_mut().zip(terms) {
-                *logit = offset + self.linear * gap[0] + self.logarithmic * gap[1];
-            }
+        softmax_rows(scores.n_rows(), self.n_classes(), |row, logits, _| {
+            self.write_logits(scores.row(row), logits);
         })
+    }
+
+    #[inline]
+    pub(crate) fn write_logits(&self, scores: &[f64], logits: &mut [f64]) {
+        let terms = gap_terms(scores, self.unit).zip(&self.offsets);
+        for (logit, (gap, offset)) in logits.iter_mut().zip(terms) {
+            *logit = offset + self.linear * gap[0] + self.logarithmic * gap[1];
+        }
+    }
+
+    fn from_parameters(unit: f64, fitted: &[f64]) -> Self {
+        Self { unit, linear: fitted[0], logarithmic: fitted[1], offsets: fitted[2..].to_vec() }
+    }
+
+    pub(crate) fn parameters(&self) -> Vec<f64> {
+        [&[self.linear, self.logarithmic], &self.offsets[..]].concat()
     }
 
     #[cfg(feature = "serde")]
     fn check(&self) -> Result<()> {
         Error::check_positive("the unit of scores", self.unit)?;
         crate::solver::check_fitted(&[self.linear, self.logarithmic], &self.offsets)
+    }
+}
+
+/// A calibration on all rows, with what it takes to fit again on some of them.
+pub(crate) struct Calibrated<'a> {
+    pub(crate) calibration: Calibration,
+    pub(crate) problem: Problem<'a>,
+}
+
+impl<'a> Calibrated<'a> {
+    pub(crate) fn new(scores: &Scores, labels: &'a Labels, class_weights: &'a [f64]) -> Self {
+        let wrong = map_rows(scores, |row, scores| argmax(scores) != labels.ids()[row]);
+        let mistakes = wrong.into_iter().filter(|&wrong| wrong).count();
+        let unit = typical_gap(scores, mistakes);
+        let terms = Terms::new(labels, 2, |row, terms, _| {
+            let (linear, logarithmic) = terms.split_at_mut(labels.n_classes());
+            for (class, gap) in gap_terms(scores.row(row), unit).enumerate() {
+                (linear[class], logarithmic[class]) = (gap[0] as f32, gap[1] as f32);
+            }
+        });
+        // The ridge only settles the split between the terms when all gaps are equal.
+        let penalty = WeightPenalty { ridge: 1e-3, centre: 0.0, imagined: vec![1.0, LN_2] };
+        let problem = Problem { terms, labels, class_weights, penalty };
+        let odds = (labels.n_rows() - mistakes + 1) as f64 / (mistakes + 1) as f64;
+        let start = vec![0.0, (odds * labels.n_classes() as f64).ln().max(0.0)];
+        let fitted = problem.solve(&Vec::from_iter(0..labels.n_rows()), start);
+        Self { calibration: Calibration::from_parameters(unit, &fitted), problem }
+    }
+
+    pub(crate) fn refit(&self, rows: &[usize]) -> Calibration {
+        let fitted = self.problem.solve_from(rows, self.calibration.parameters());
+        Calibration::from_parameters(self.calibration.unit, &fitted)
     }
 }
 
@@ -120,21 +140,9 @@ fn gap_terms(scores: &[f64], unit: f64) -> impl Iterator<Item = [f64; 2]> {
     })
 }
 
-fn count_mistakes(scores: &Scores, labels: &Labels) -> usize {
-    let wrong = map_rows(scores, |row, scores| argmax(scores) != labels.ids()[row]);
-    wrong.into_iter().filter(|&wrong| wrong).count()
-}
-
-/// The logarithmic weight that would be right if every gap were the typical one.
-fn starting_weight(scores: &Scores, labels: &Labels) -> f64 {
-    let wrong = count_mistakes(scores, labels) as f64 + 1.0;
-    let right = labels.n_rows() as f64 + 2.0 - wrong;
-    (right / wrong * labels.n_classes() as f64).ln().max(0.0)
-}
-
 /// The lead of the best score over the next, at the edge of the rows that are in doubt. The median
 /// lead would not do: in clean data it can be thousands of times the leads that matter.
-fn typical_gap(scores: &Scores, labels: &Labels) -> f64 {
+fn typical_gap(scores: &Scores, mistakes: usize) -> f64 {
     let mut leads = map_rows(scores, |_, row| {
         let best = largest(row);
         let below = row.iter().map(|&score| if score < best { score } else { f64::NEG_INFINITY });
@@ -145,6 +153,6 @@ fn typical_gap(scores: &Scores, labels: &Labels) -> f64 {
     if leads.is_empty() {
         return 1.0;
     }
-    let rank = (4 * count_mistakes(scores, labels) + leads.len().isqrt()).min(leads.len() / 2);
+    let rank = (4 * mistakes + leads.len().isqrt()).min(leads.len() / 2);
     *leads.select_nth_unstable_by(rank, f64::total_cmp).1
 }

@@ -4,13 +4,15 @@ use std::collections::BTreeSet;
 
 use etalon_core::{ClassWeights, Error, Fold, Folds, Groups, Labels, Progress, Result, Scores};
 
-use crate::Calibration;
+use crate::blend::calibrate_members;
+use crate::calibration::Calibrated;
 use crate::probabilities::check_labelled;
-use crate::solver::{Problem, row_weights};
+use crate::solver::row_weights;
+use crate::{Blend, Calibration};
 
-/// Fits what comes after held-out scores (the choice of a candidate, the calibration) on all rows,
-/// and again without each fold to get probabilities that are honest about those steps too.
-/// No model is refitted.
+/// Fits what comes after held-out scores (the choice of a candidate, the blend, the calibration)
+/// on all rows, and again without each fold, to get probabilities that are held out from those
+/// steps too. No model is refitted.
 #[derive(Debug, Clone)]
 pub struct CrossFit {
     n_folds: usize,
@@ -28,6 +30,16 @@ pub struct CrossFitted {
     /// Its calibration on all rows: the one to predict with.
     pub calibration: Calibration,
     /// Each row's probabilities, by the choice and calibration made without its fold.
+    pub probabilities: Scores,
+}
+
+/// The result of [`CrossFit::blend`].
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct CrossBlended {
+    /// The blend on all rows: the one to predict with.
+    pub blend: Blend,
+    /// Each row's probabilities, by the blend made without its fold.
     pub probabilities: Scores,
 }
 
@@ -134,6 +146,32 @@ impl CrossFit {
         self.choose(&by_row.collect::<Vec<_>>(), scores, labels, groups)
     }
 
+    /// Blends several models' held-out scores.
+    ///
+    /// # Errors
+    /// As [`CrossFit::calibrate`], and if there are no models.
+    pub fn blend(
+        &self,
+        scores: &[Scores],
+        labels: &Labels,
+        groups: Option<&Groups>,
+    ) -> Result<CrossBlended> {
+        let mut rounds = self.rounds(labels, groups)?;
+        let class_weights = rounds.class_weights.clone();
+        let members = calibrate_members(scores, labels, &class_weights)?;
+        rounds.fill(
+            |_| true,
+            |fold| {
+                let blend = Blend::fit_rows(&members, &fold.train);
+                let kept =
+                    blend.members().iter().map(|kept| scores[kept.index].select(&fold.held_out));
+                blend.probabilities(&kept.collect::<Vec<_>>())
+            },
+        )?;
+        let blend = Blend::fit_rows(&members, &Vec::from_iter(0..labels.n_rows()));
+        Ok(CrossBlended { blend, probabilities: rounds.finish()? })
+    }
+
     fn rounds<'a>(&'a self, labels: &'a Labels, groups: Option<&Groups>) -> Result<Rounds<'a>> {
         let folds: Vec<Fold> =
             Folds::new(labels, groups, self.n_folds, self.seed)?.iter().collect();
@@ -177,23 +215,23 @@ impl Rounds<'_> {
     ) -> Result<Calibration> {
         check_labelled(scores, self.labels)?;
         let class_weights = self.class_weights.clone();
-        let (calibration, problem) = Calibration::solve(scores, self.labels, &class_weights);
-        self.refit(&problem, &calibration.parameters(), wanted)?;
-        Ok(calibration)
+        let fitted = Calibrated::new(scores, self.labels, &class_weights);
+        self.fill(wanted, |fold| {
+            fitted.refit(&fold.train).probabilities(&scores.select(&fold.held_out))
+        })?;
+        Ok(fitted.calibration)
     }
 
-    fn refit(
+    /// Stores what `predict` gives for the held-out rows of each `wanted` fold.
+    fn fill(
         &mut self,
-        problem: &Problem<'_>,
-        start: &[f64],
         wanted: impl Fn(usize) -> bool,
+        predict: impl Fn(&Fold) -> Result<Scores>,
     ) -> Result<()> {
         let n_classes = self.labels.n_classes();
         for (_, fold) in self.folds.iter().enumerate().filter(|(at, _)| wanted(*at)) {
-            let fitted = problem.solve_on(&fold.train, start.to_vec());
-            for &row in &fold.held_out {
-                let out = &mut self.probabilities[row * n_classes..][..n_classes];
-                problem.terms.write_probabilities(row, &fitted, out);
+            for (row, predicted) in fold.held_out.iter().zip(predict(fold)?.rows()) {
+                self.probabilities[row * n_classes..][..n_classes].copy_from_slice(predicted);
             }
             self.progress.advance(1)?;
         }

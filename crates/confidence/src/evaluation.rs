@@ -161,10 +161,10 @@ fn count_outcomes(labels: &Labels, predicted: &[usize]) -> (Vec<ClassReport>, Ve
 fn reliability(answers: &[Answer]) -> Vec<ReliabilityBin> {
     let mut bins = vec![ReliabilityBin::default(); 10];
     for answer in answers {
-        let bin = &mut bins[((answer.confidence * 10.0) as usize).min(9)];
+        let bin = &mut bins[((answer.confidence() * 10.0) as usize).min(9)];
         bin.rows += 1;
-        bin.confidence += answer.confidence;
-        bin.accuracy += f64::from(!answer.wrong);
+        bin.confidence += answer.confidence();
+        bin.accuracy += f64::from(!answer.is_wrong());
     }
     bins.retain(|bin| bin.rows > 0);
     for bin in &mut bins {
@@ -175,15 +175,15 @@ fn reliability(answers: &[Answer]) -> Vec<ReliabilityBin> {
 }
 
 fn error_by_share(mut answers: Vec<Answer>) -> Vec<Answered> {
-    answers.par_sort_unstable_by(|a, b| b.confidence.total_cmp(&a.confidence));
+    answers.par_sort_unstable_by_key(|&answer| Reverse(answer));
     let (mut curve, mut rows, mut errors) = (Vec::new(), 0, 0);
-    for tied in answers.chunk_by(|a, b| a.confidence == b.confidence) {
+    for tied in answers.chunk_by(|a, b| a.confidence() == b.confidence()) {
         let percent_before = 100 * rows / answers.len();
         rows += tied.len();
-        errors += tied.iter().filter(|answer| answer.wrong).count();
+        errors += tied.iter().filter(|answer| answer.is_wrong()).count();
         if 100 * rows / answers.len() > percent_before {
             let (share, error) = (rows as f64 / answers.len() as f64, errors as f64 / rows as f64);
-            curve.push(Answered { threshold: tied[0].confidence, share, error });
+            curve.push(Answered { threshold: tied[0].confidence(), share, error });
         }
     }
     curve

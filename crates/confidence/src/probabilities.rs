@@ -39,9 +39,8 @@ fn is_distribution(row: &[f64]) -> bool {
 
 /// Checks that every row is a distribution.
 pub(crate) fn check_probabilities(probabilities: &Scores) -> Result<()> {
-    let n_classes = probabilities.n_classes();
-    let rows = probabilities.values().par_chunks(n_classes).with_min_len(block_rows(n_classes));
-    match rows.position_first(|row| !is_distribution(row)) {
+    let invalid = par_rows(probabilities).filter(|(_, row)| !is_distribution(row));
+    match invalid.map(|(at, _)| at).min() {
         None => Ok(()),
         Some(row) => Err(Error::Data(format!(
             "row {row} does not hold probabilities, which are at least 0 and sum to 1"
@@ -49,26 +48,32 @@ pub(crate) fn check_probabilities(probabilities: &Scores) -> Result<()> {
     }
 }
 
-/// What `map` makes of each row and its position, in parallel.
+/// Each row with its position, in parallel.
+pub(crate) fn par_rows(scores: &Scores) -> impl IndexedParallelIterator<Item = (usize, &[f64])> {
+    let n_classes = scores.n_classes();
+    scores.values().par_chunks(n_classes).with_min_len(block_rows(n_classes)).enumerate()
+}
+
+/// What `map` makes of each row and its position.
 pub(crate) fn map_rows<T: Send>(
     scores: &Scores,
     map: impl Fn(usize, &[f64]) -> T + Sync,
 ) -> Vec<T> {
-    let n_classes = scores.n_classes();
-    let rows = scores.values().par_chunks(n_classes).with_min_len(block_rows(n_classes));
-    rows.enumerate().map(|(at, row)| map(at, row)).collect()
+    par_rows(scores).map(|(at, row)| map(at, row)).collect()
 }
 
-/// The softmax of the logits that `write` gives each row.
+/// The softmax of the logits that `write` gives each row. It gets zeros to write over, and as
+/// much room again for its own use.
 pub(crate) fn softmax_rows(
     n_rows: usize,
     n_classes: usize,
-    write: impl Fn(usize, &mut [f64]) + Sync,
+    write: impl Fn(usize, &mut [f64], &mut [f64]) + Sync,
 ) -> Result<Scores> {
     let mut values = vec![0.0; n_rows * n_classes];
     let rows = values.par_chunks_mut(n_classes).with_min_len(block_rows(n_classes));
-    rows.enumerate().for_each(|(row, logits)| {
-        write(row, logits);
+    let scratch = || vec![0.0; n_classes];
+    rows.enumerate().for_each_init(scratch, |scratch, (row, logits)| {
+        write(row, logits, scratch);
         softmax(logits);
     });
     Scores::from_rows(values, n_classes)
@@ -98,17 +103,25 @@ pub(crate) fn largest(values: &[f64]) -> f64 {
     values.iter().fold(f64::NEG_INFINITY, |top, &value| if value > top { value } else { top })
 }
 
-/// A row's highest probability, and whether that is of the wrong class.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Answer {
-    pub(crate) confidence: f64,
-    pub(crate) wrong: bool,
-}
+/// A row's highest probability, and whether that is of the wrong class. Answers are ordered by
+/// confidence, and packed into one integer because that sorts fastest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Answer(u64);
 
 impl Answer {
     #[inline]
     pub(crate) fn new(probabilities: &[f64], label: usize) -> Self {
         let predicted = argmax(probabilities);
-        Self { confidence: probabilities[predicted], wrong: predicted != label }
+        Self(probabilities[predicted].to_bits() << 1 | u64::from(predicted != label))
+    }
+
+    #[inline]
+    pub(crate) fn confidence(self) -> f64 {
+        f64::from_bits(self.0 >> 1)
+    }
+
+    #[inline]
+    pub(crate) fn is_wrong(self) -> bool {
+        self.0 & 1 == 1
     }
 }

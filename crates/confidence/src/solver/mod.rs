@@ -10,9 +10,10 @@ mod penalty;
 use etalon_core::{ClassWeights, Error, Labels, Result};
 use rayon::prelude::*;
 
-use crate::probabilities::{block_rows, softmax};
+use crate::probabilities::{block_rows, largest};
 use loss::Expansion;
-pub(crate) use penalty::{OffsetPenalty, WeightPenalty};
+use penalty::OffsetPenalty;
+pub(crate) use penalty::WeightPenalty;
 
 /// The terms of every row, each with one value per class.
 pub(crate) struct Terms {
@@ -22,16 +23,17 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
-    /// `write` fills in one row's terms, one after another.
+    /// `write` fills in one row's terms, one after another. It gets room for a row of logits.
     pub(crate) fn new(
         labels: &Labels,
         n_terms: usize,
-        write: impl Fn(usize, &mut [f32]) + Sync,
+        write: impl Fn(usize, &mut [f32], &mut [f64]) + Sync,
     ) -> Self {
         let n_classes = labels.n_classes();
         let mut values = vec![0.0; labels.n_rows() * n_terms * n_classes];
         let rows = values.par_chunks_mut(n_terms * n_classes).with_min_len(block_rows(n_classes));
-        rows.enumerate().for_each(|(row, terms)| write(row, terms));
+        let scratch = || vec![0.0; n_classes];
+        rows.enumerate().for_each_init(scratch, |logits, (row, terms)| write(row, terms, logits));
         Self { values, n_terms, n_classes }
     }
 
@@ -43,18 +45,12 @@ impl Terms {
     }
 
     #[inline]
-    fn write_logits(&self, row: usize, parameters: &[f64], logits: &mut [f64]) {
+    pub(crate) fn write_logits(&self, row: usize, parameters: &[f64], logits: &mut [f64]) {
         let (weights, offsets) = parameters.split_at(self.n_terms);
         logits.copy_from_slice(offsets);
         for (term, &weight) in self.row(row).zip(weights) {
             add_scaled(logits, weight, term);
         }
-    }
-
-    /// One row's probabilities under `parameters`.
-    pub(crate) fn write_probabilities(&self, row: usize, parameters: &[f64], out: &mut [f64]) {
-        self.write_logits(row, parameters, out);
-        softmax(out);
     }
 }
 
@@ -63,7 +59,7 @@ pub(crate) fn row_weights(class_weights: &ClassWeights, labels: &Labels) -> Resu
     let mut weights = class_weights.resolve(labels)?;
     let counts = labels.counts();
     weights.iter_mut().zip(&counts).filter(|(_, count)| **count == 0).for_each(|(w, _)| *w = 0.0);
-    let heaviest = crate::probabilities::largest(&weights);
+    let heaviest = largest(&weights);
     if heaviest <= 0.0 {
         return Err(Error::Data("every class that has rows has a weight of 0".into()));
     }
@@ -83,15 +79,14 @@ pub(crate) struct Problem<'a> {
 const TOLERANCE: f64 = 1e-3;
 
 impl Problem<'_> {
-    /// Fits all rows, from the given weights and no offsets.
-    pub(crate) fn solve(&self, weights: &[f64]) -> Vec<f64> {
-        let mut start = weights.to_vec();
-        start.resize(weights.len() + self.terms.n_classes, 0.0);
-        self.solve_on(&(0..self.labels.n_rows()).collect::<Vec<_>>(), start)
+    /// Fits the given rows, from the given weights and no offsets.
+    pub(crate) fn solve(&self, rows: &[usize], mut weights: Vec<f64>) -> Vec<f64> {
+        weights.resize(self.terms.n_terms + self.terms.n_classes, 0.0);
+        self.solve_from(rows, weights)
     }
 
     /// Fits the given rows, from the parameters `at`.
-    pub(crate) fn solve_on(&self, rows: &[usize], mut at: Vec<f64>) -> Vec<f64> {
+    pub(crate) fn solve_from(&self, rows: &[usize], mut at: Vec<f64>) -> Vec<f64> {
         let n_terms = self.terms.n_terms;
         let mut here = Expansion::new(self, rows);
         here.move_to(&at);

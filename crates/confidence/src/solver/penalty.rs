@@ -30,7 +30,7 @@ impl WeightPenalty {
 /// A normal prior on the offsets: a standard normal multiple of the log class frequencies, plus a
 /// little for each class alone. So useless scores get the frequencies almost freely, while chance
 /// cannot favour one class much.
-pub(crate) struct OffsetPenalty {
+pub(super) struct OffsetPenalty {
     log_frequencies: Vec<f64>,
     relief: f64,
 }
