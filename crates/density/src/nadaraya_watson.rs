@@ -8,7 +8,7 @@ use etalon_metrics::{Metric, map_distances};
 
 use crate::Window;
 use crate::bandwidth::check_bandwidths;
-use crate::weights::quantile;
+use crate::weights::median;
 
 /// The rows that are scored, and the bandwidths that are tried, to choose a bandwidth.
 const MOST_SCORED: usize = 500;
@@ -110,15 +110,13 @@ impl NadarayaWatson {
             let apart = row.iter().copied().filter(|&distance| distance > 0.0);
             apart.clone().reduce(f64::min).zip(apart.reduce(f64::max))
         })?;
-        let (mut nearest, mut farthest): (Vec<f64>, Vec<f64>) =
-            ranges.into_iter().flatten().unzip();
+        let (nearest, farthest): (Vec<f64>, Vec<f64>) = ranges.into_iter().flatten().unzip();
         if nearest.is_empty() {
             // All rows are equal, so every bandwidth gives the same estimate on them.
             return Ok(1.0);
         }
-        let widest = 2.0 * quantile(&mut farthest, 0.5).min(f64::MAX / 2.0);
-        let step =
-            (quantile(&mut nearest, 0.5) / 16.0 / widest).powf(1.0 / (CANDIDATES - 1) as f64);
+        let widest = 2.0 * median(&farthest).min(f64::MAX / 2.0);
+        let step = (median(&nearest) / 16.0 / widest).powf(1.0 / (CANDIDATES - 1) as f64);
         let candidates = Vec::from_iter((0..CANDIDATES).map(|i| widest * step.powi(i as i32)));
         check_bandwidths(&candidates)?;
 

@@ -46,34 +46,75 @@ impl Shares {
     /// The standard deviation of `values`, with divisor n.
     pub(crate) fn deviation(&self, values: &[f64]) -> f64 {
         // In units of the range, no square overflows or underflows.
-        let unit = values.iter().fold(f64::MIN_POSITIVE, |unit, v| (v - values[0]).abs().max(unit));
-        let scaled = values.iter().enumerate().map(|(i, v)| (self.of(i), (v - values[0]) / unit));
-        let mean: f64 = scaled.clone().map(|(share, v)| share * v).sum();
-        scaled.map(|(share, v)| share * (v - mean).powi(2)).sum::<f64>().sqrt() * unit
+        let (least, greatest) = extremes(values);
+        let unit = (greatest - least).max(f64::MIN_POSITIVE);
+        let mean = self.mean_of(values, |value| (value - least) / unit);
+        self.mean_of(values, |value| ((value - least) / unit - mean).powi(2)).sqrt() * unit
+    }
+
+    /// The weighted mean of `term` over one value per row.
+    #[inline(always)]
+    pub(crate) fn mean_of(&self, values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+        if let Some(shares) = self.unequal() {
+            return values.iter().zip(shares).map(|(&value, share)| term(value) * share).sum();
+        }
+        // Separate lanes let this vectorise.
+        let ((runs, rest), mut lanes) = (values.as_chunks::<4>(), [0.0; 4]);
+        for run in runs {
+            lanes.iter_mut().zip(run).for_each(|(lane, &value)| *lane += term(value));
+        }
+        let rest = rest.iter().map(|&value| term(value));
+        lanes.into_iter().chain(rest).sum::<f64>() / values.len() as f64
     }
 
     /// The distance between the quartiles, which are interpolated linearly.
     pub(crate) fn interquartile_range(&self, values: &[f64]) -> f64 {
         let [low, high] = match self.unequal() {
-            None => {
-                let mut values = values.to_vec();
-                [0.25, 0.75].map(|share| quantile(&mut values, share))
-            }
+            None => quantiles(values, [0.25, 0.75]),
             Some(shares) => weighted_quartiles(values, shares),
         };
         high - low
     }
 }
 
-/// Interpolates linearly, and reorders the values.
-pub(crate) fn quantile(values: &mut [f64], share: f64) -> f64 {
-    let position = share * (values.len() - 1) as f64;
-    let (_, &mut below, rest) = values.select_nth_unstable_by(position as usize, f64::total_cmp);
-    let above = rest.iter().copied().reduce(f64::min).unwrap_or(below);
-    below + position.fract() * (above - below)
+/// The least and the greatest of some values, of which there is at least one.
+pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
+    // Separate lanes and plain comparisons let this vectorise.
+    let (mut least, mut greatest) = ([values[0]; 8], [values[0]; 8]);
+    let (runs, rest) = values.as_chunks::<8>();
+    for run in runs {
+        for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(run) {
+            *least = if value < *least { value } else { *least };
+            *greatest = if value > *greatest { value } else { *greatest };
+        }
+    }
+    let both = least.iter().chain(&greatest).chain(rest);
+    both.fold((values[0], values[0]), |(least, greatest), &v| (least.min(v), greatest.max(v)))
 }
 
-/// Each value stands at the middle of its share; equal shares give [`quantile`].
+/// The median of some values, of which there is at least one.
+pub(crate) fn median(values: &[f64]) -> f64 {
+    quantiles(values, [0.5])[0]
+}
+
+/// The quantiles at ascending `shares`, interpolated linearly.
+fn quantiles<const N: usize>(values: &[f64], shares: [f64; N]) -> [f64; N] {
+    // Integers that sort as the values do are faster to compare. The map is its own inverse.
+    let flip = |bits: i64| bits ^ (bits >> 63 & i64::MAX);
+    let value = |key: i64| f64::from_bits(flip(key).cast_unsigned());
+    let mut keys = Vec::from_iter(values.iter().map(|value| flip(value.to_bits().cast_signed())));
+    let mut settled = 0;
+    shares.map(|share| {
+        let position = share * (values.len() - 1) as f64;
+        let (_, &mut below, rest) =
+            keys[settled..].select_nth_unstable(position as usize - settled);
+        let above = rest.iter().copied().min().unwrap_or(below);
+        settled = position as usize;
+        value(below) + position.fract() * (value(above) - value(below))
+    })
+}
+
+/// Each value stands at the middle of its share; equal shares give [`quantiles`].
 fn weighted_quartiles(values: &[f64], shares: &[f64]) -> [f64; 2] {
     let mut points: Vec<(f64, f64)> = values.iter().copied().zip(shares.iter().copied()).collect();
     points.sort_by(|a, b| a.0.total_cmp(&b.0));

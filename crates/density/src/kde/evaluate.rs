@@ -6,7 +6,7 @@ use etalon_metrics::{Metric, map_distances};
 
 use crate::Window;
 use crate::sums::{Rates, relative_variance};
-use crate::weights::Shares;
+use crate::weights::{Shares, median};
 
 /// Up to this many rows, `f64` costs next to nothing.
 const FEW_ROWS: usize = 128;
@@ -160,10 +160,6 @@ fn centre(rows: Samples<'_>) -> Vec<f64> {
     let picked = rows.select(&Vec::from_iter((0..31).map(|i| i * rows.n_rows() / 31)));
     let mut scratch = Vec::new();
     let values = picked.view().values(&mut scratch);
-    let median = |feature: usize| {
-        let mut column =
-            Vec::from_iter(values[feature..].iter().step_by(rows.n_features()).copied());
-        crate::weights::quantile(&mut column, 0.5)
-    };
-    (0..rows.n_features()).map(median).collect()
+    let column = |j: usize| Vec::from_iter(values[j..].iter().step_by(rows.n_features()).copied());
+    (0..rows.n_features()).map(|j| median(&column(j))).collect()
 }

@@ -9,6 +9,7 @@ mod hold_out;
 mod maps;
 mod memory;
 mod model;
+mod refit;
 mod scales;
 mod shapes;
 mod surface;
@@ -16,7 +17,7 @@ mod training;
 mod validation;
 
 use etalon_core::{
-    ClassWeights, Classifier, Error, Groups, Labels, Learner, Progress, Result, Samples, Scores,
+    ClassWeights, Classifier, Groups, Labels, Learner, Progress, Result, Samples, Scores,
 };
 
 use crate::ladder;
@@ -143,8 +144,10 @@ impl Multiscale {
     }
 
     /// Fits a model, and scores each training row as if neither it nor its group had been seen.
-    /// Both come from one pass over the pairs of rows. With `groups`, the model's bandwidths are
-    /// also weighed by holding out whole groups.
+    /// With `groups`, the model's bandwidths are also weighed by holding out whole groups.
+    ///
+    /// Up to 2,000 rows, the scores come from ten models that each lack a fold. On more rows they
+    /// reuse the fit's own held-out densities, with cell weights and temperatures from other folds.
     ///
     /// # Errors
     /// As [`Multiscale::fit`], and unless there are two rows or groups to part.
@@ -154,8 +157,9 @@ impl Multiscale {
         labels: &Labels,
         groups: Option<&Groups>,
     ) -> Result<(MultiscaleModel, Scores)> {
-        if x.n_rows() == 1 {
-            return Err(Error::Data("holding out a row takes at least 2 rows".into()));
+        if x.n_rows() <= refit::MOST_REFITTED {
+            let held_out = self.refitted_scores(x, labels, groups)?;
+            return Ok((self.run(x, labels, groups, None)?, held_out));
         }
         let mut held_out = Vec::new();
         let model = self.run(x, labels, groups, Some(&mut held_out))?;

@@ -7,8 +7,7 @@ use etalon_core::{Labels, OwnedSamples, Result, Samples, Standardiser};
 /// A query is drawn in to this many standard deviations, so that whitening cannot overflow.
 const FARTHEST: f64 = 1e15;
 
-/// Within this module's siblings, rows count in sorted order, and classes count only those that
-/// have rows.
+/// Inside the method, rows are numbered in sorted order, and only classes with rows are numbered.
 #[derive(Debug, Clone)]
 pub(super) struct Training {
     standardiser: Standardiser,

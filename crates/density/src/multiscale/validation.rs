@@ -13,7 +13,7 @@ use super::memory::MemoryPlan;
 use super::scales::Scales;
 use super::surface::{Contest, Surface};
 use super::training::Training;
-use crate::weights::quantile;
+use crate::weights::median;
 
 /// Above this relative variance a single row carries the density, and narrower windows add nothing.
 const ONE_ROW: f64 = 0.99;
@@ -102,7 +102,7 @@ impl Validation<'_> {
                     variances.extend(lines.map(|lines| lines.first(scale).1));
                 }
             }
-            !variances.is_empty() && quantile(&mut variances, 0.5) > ONE_ROW
+            !variances.is_empty() && median(&variances) > ONE_ROW
         };
         let all = self.scales.bandwidths.len();
         (0..all).position(one_row_carries).map_or(all, |last| last + 1)

@@ -6,7 +6,7 @@ mod mode;
 use etalon_core::{Error, Result, Samples};
 
 use crate::bandwidth::check_bandwidths;
-use crate::weights::Shares;
+use crate::weights::{Shares, extremes};
 use crate::{Bandwidth, Kde, Window};
 pub use grid::Grid;
 
@@ -102,7 +102,16 @@ impl Univariate {
         if t.is_nan() {
             return t;
         }
-        self.mean_of(|value| self.window.share_below((t - value) / self.bandwidth)).min(1.0)
+        let Self { window, bandwidth, .. } = *self;
+        // Windows beyond this add nothing beside the least value's, even far out in the tail.
+        let (lead, reach) = ((self.least - t).max(0.0) / bandwidth, window.reach());
+        let beyond = if window == Window::Gaussian { lead.hypot(reach) } else { lead + reach };
+        let share = |value: f64| match (t - value) / bandwidth {
+            u if u < -beyond => 0.0,
+            u if u > reach => 1.0,
+            u => window.share_below(u),
+        };
+        self.mean_of(share).min(1.0)
     }
 
     /// The density at `t` as a share of the window's peak.
@@ -112,22 +121,6 @@ impl Univariate {
 
     #[inline(always)]
     fn mean_of(&self, term: impl Fn(f64) -> f64) -> f64 {
-        let terms = self.values.iter().map(|&value| term(value));
-        match self.shares.unequal() {
-            None => terms.sum::<f64>() / self.values.len() as f64,
-            Some(shares) => terms.zip(shares).map(|(term, share)| term * share).sum(),
-        }
+        self.shares.mean_of(&self.values, term)
     }
-}
-
-fn extremes(values: &[f64]) -> (f64, f64) {
-    // Separate lanes and plain comparisons let this vectorise.
-    let (mut least, mut greatest) = ([values[0]; 8], [values[0]; 8]);
-    for run in values.chunks(8) {
-        for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(run) {
-            *least = if value < *least { value } else { *least };
-            *greatest = if value > *greatest { value } else { *greatest };
-        }
-    }
-    (least.into_iter().fold(values[0], f64::min), greatest.into_iter().fold(values[0], f64::max))
 }
