@@ -5,11 +5,13 @@ use std::sync::OnceLock;
 use etalon_core::{Error, Result};
 use etalon_density::{Bandwidth, Univariate};
 
-use super::summary::{Summary, count_within, left_spread};
+use super::summary::{Summary, count_within, least_gap, left_spread};
 use super::{Bound, Estimate, Tail};
 use crate::tail;
 
 const MODE_GRID: usize = 256;
+/// A length of which only the sign counts may be this many times shorter than other lengths.
+const SIGN_ONLY: f64 = 256.0;
 
 /// What a sample of distances says of their law. All of it is an ESTIMATE of the population's
 /// values. The density and the mode are worked out when they are first needed.
@@ -179,8 +181,13 @@ impl<'a> DistanceLaw<'a> {
         tail::normal_estimate(self.summary.least, widest, t)
     }
 
-    /// The shortest length that the tails worked out so far at `t` depend on.
-    pub(super) fn finest_length(&self, t: f64) -> f64 {
+    /// The shortest length that the tail at `t` depended on, once it has been worked out.
+    pub(super) fn finest_length(&self, model: Tail, t: f64) -> f64 {
+        if model == Estimate::Empirical.into() {
+            let deciding =
+                if t < self.summary.least { &[self.summary.least] } else { self.distances };
+            return least_gap(deciding, t) * SIGN_ONLY;
+        }
         let fitted = self.density.get().and_then(Option::as_ref);
         let bandwidth = fitted.map_or(f64::INFINITY, Univariate::bandwidth);
         let spread = self.deviation().max((self.mean() - t).abs());

@@ -69,7 +69,7 @@ impl<'a> Object<'a> {
                 |law: &DistanceLaw| Ok(Rival { size: law.size(), tail: law.tail(model, t)? });
             self.rivals(class).map(rival).collect::<Result<_>>()?
         };
-        let lengths = self.rivals(class).map(|law| law.finest_length(t));
+        let lengths = self.rivals(class).map(|law| law.finest_length(model, t));
         self.finest_length = lengths.fold(self.finest_length, f64::min);
         ln_stability(&rivals, k)
     }

@@ -56,6 +56,12 @@ pub(super) fn count_within(distances: &[f64], t: f64) -> usize {
     dispatch!(level(), _ => distances.iter().filter(|&&distance| distance <= t).count())
 }
 
+/// How near the distances come to `t`.
+pub(super) fn least_gap(distances: &[f64], t: f64) -> f64 {
+    let gaps = distances.iter().map(|distance| (distance - t).abs().to_bits());
+    f64::from_bits(dispatch!(level(), _ => gaps.fold(f64::INFINITY.to_bits(), u64::min)))
+}
+
 /// The root mean square of `mode` − distance, over the distances that are at most `mode`.
 pub(super) fn left_spread(distances: &[f64], least: f64, mode: f64) -> f64 {
     let unit = (mode - least).max(f64::MIN_POSITIVE);
