@@ -1,0 +1,48 @@
+#![doc = include_str!("../README.md")]
+
+pub mod bounds;
+pub mod libsvm;
+
+mod aligned;
+mod classifier;
+mod decision;
+mod dual;
+mod expansion;
+mod gram;
+mod kernel;
+mod loss;
+mod packed;
+mod regressor;
+#[cfg(feature = "ridge")]
+mod ridge;
+mod search;
+mod settings;
+mod svm;
+mod svr;
+
+pub use classifier::KernelClassifier;
+pub use decision::Multiclass;
+pub use dual::Convergence;
+pub use etalon_core::{
+    ClassWeights, Classifier, Error, Groups, Labels, Learner, OwnedSamples, Progress, Result,
+    Samples, Scores,
+};
+pub use expansion::{Expansion, Function};
+pub use kernel::{Kernel, KernelFunction};
+pub use loss::Loss;
+pub use regressor::KernelRegressor;
+#[cfg(feature = "ridge")]
+pub use ridge::Ridge;
+pub use search::{Candidate, Grid, Search};
+pub use svm::Svm;
+pub use svr::Svr;
+
+#[inline]
+fn knob(name: &str, default: f64) -> f64 {
+    static K: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.into(), v.parse().ok()?)))
+            .collect()
+    });
+    K.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
+}
