@@ -235,22 +235,34 @@ fn stage<S: Simd>(
     let lanes = S::f32s::LEN;
     let reach = NEGLIGIBLE / (1 << (RUNGS_PER_STAGE / 2)) as f32 / rates[0];
     let (mut sums, mut kept) = ([S::f32s::splat(simd, 0.0); RUNGS_PER_STAGE], 0);
+    let mut terms = [S::f32s::splat(simd, 0.0); 2];
     for at in (0..values.len()).step_by(lanes) {
         let run = S::f32s::from_slice(simd, &values[at..at + lanes]);
         let excess = run - nearest;
-        let (mut even, mut odd) = (exp::<S>(excess * -rates[0]), exp::<S>(excess * -rates[1]));
-        for rung in 0..RUNGS_PER_STAGE / 2 {
-            sums[2 * rung] += even;
-            sums[2 * rung + 1] += odd;
-            (even, odd) = (even.mul_add(even, FLOOR), odd.mul_add(odd, FLOOR));
-        }
+        // Squaring the last vector's terms overlaps with the wait for this one's.
+        let next = [exp::<S>(excess * -rates[0]), exp::<S>(excess * -rates[1])];
+        add_squarings::<S>(&mut sums, std::mem::replace(&mut terms, next));
         let near = excess.simd_lt(reach);
         run.compress(near).store_slice(&mut values[kept..kept + lanes]);
         kept += near.to_bitmask().count_ones() as usize;
     }
+    add_squarings::<S>(&mut sums, terms);
     let mut reduced = [0.0; RUNGS_PER_STAGE];
     for (reduced, sum) in reduced.iter_mut().zip(sums) {
         *reduced = sum.reduce_sum();
     }
     (reduced, kept)
+}
+
+/// Adds the terms of two rungs to their sums, their squares to the next two, and so on.
+#[inline(always)]
+fn add_squarings<S: Simd>(
+    sums: &mut [S::f32s; RUNGS_PER_STAGE],
+    [mut even, mut odd]: [S::f32s; 2],
+) {
+    for rung in 0..RUNGS_PER_STAGE / 2 {
+        sums[2 * rung] += even;
+        sums[2 * rung + 1] += odd;
+        (even, odd) = (even.mul_add(even, FLOOR), odd.mul_add(odd, FLOOR));
+    }
 }

@@ -32,6 +32,8 @@ pub struct Grid {
 struct Bins {
     low: f64,
     width: f64,
+    /// How far rounding may move a point from its bin.
+    blur: f64,
     per_step: usize,
     margin: usize,
     len: usize,
@@ -74,14 +76,14 @@ impl Univariate {
         dispatch!(level(), _ => for run in runs {
             densities.push(dot(run, &taps));
         });
-        // The points themselves are rounded, which counts where they are far from 0.
-        let blur = 4.0 * f64::EPSILON * low.abs().max(high.abs()) / self.bandwidth;
         let heaviest = masses.iter().copied().fold(0.0, f64::max);
-        let error_bound = binning_error(self.window, width, heaviest) + 2.0 * blur + ROUNDING;
+        let error_bound = binning_error(self.window, width, taps.len(), heaviest)
+            + 2.0 * bins.blur / self.bandwidth
+            + ROUNDING;
         Grid { points, densities, error_bound }
     }
 
-    /// `None` where summing the windows directly is less work.
+    /// `None` where summing the windows directly is less work, or bins are too fine for `f64`.
     fn plan_bins(&self, low: f64, step: f64, n_points: usize) -> Option<Bins> {
         let per_step = (step / self.bandwidth * BINS_PER_BANDWIDTH).ceil().max(1.0);
         let width = step / per_step;
@@ -89,9 +91,11 @@ impl Univariate {
         let len = (n_points - 1) as f64 * per_step + 2.0 * margin + 1.0;
         let direct = 8.0 * self.values.len() as f64;
         let pays = margin.max(per_step) < direct && len <= 2.0 * MOST_POINTS as f64;
-        (pays && width.is_normal()).then_some(Bins {
+        let blur = 4.0 * f64::EPSILON * (low.abs() + len * width);
+        (pays && width.is_normal() && blur < width / 16.0).then_some(Bins {
             low,
             width,
+            blur,
             per_step: per_step as usize,
             margin: margin as usize,
             len: len as usize,
@@ -125,15 +129,17 @@ impl Univariate {
 }
 
 /// Binning replaces the window by its chords over bins of this `width`. A chord is off by at most
-/// width²/8 times the curvature, but by more in the two bins that hold a compact window's edges.
-fn binning_error(window: Window, width: f64, heaviest_bin: f64) -> f64 {
+/// width²/8 times the curvature, but by more at a compact window's two edges. Each edge touches the
+/// values of at most three bins.
+fn binning_error(window: Window, width: f64, n_taps: usize, heaviest_bin: f64) -> f64 {
     let (curvature, at_edge) = match window {
         Window::Gaussian | Window::Exponential => (1.0, 0.0),
         Window::Epanechnikov => (2.0, width / 2.0),
         Window::Triangular => (0.0, width / 4.0),
         Window::Uniform => (0.0, 1.0),
     };
-    curvature * width * width / 8.0 + at_edge * (4.0 * heaviest_bin).min(1.0)
+    let mass = |n_bins: usize| (n_bins as f64 * heaviest_bin).min(1.0);
+    curvature * width * width / 8.0 * mass(n_taps) + at_edge * mass(6)
 }
 
 #[inline(always)]

@@ -2,62 +2,81 @@
 
 use super::Univariate;
 use super::grid::MOST_POINTS;
+use crate::weights::Shares;
 
 /// The points of the first pass of [`Univariate::mode`] within one bandwidth.
 const POINTS_PER_BANDWIDTH: f64 = 16.0;
-/// Each later pass looks at this many points around the best so far, an eighth as far apart.
-const POINTS_PER_ZOOM: usize = 17;
-const ZOOMS: usize = 7;
+/// Of those, at most this many of the highest are evaluated exactly.
+const MOST_CHECKED: usize = 32;
+/// Each later pass looks at this many points around the best so far, a quarter as far apart.
+const POINTS_PER_ZOOM: usize = 9;
+const ZOOMS: usize = 10;
+
+/// A point and its height.
+type Peak = (f64, f64);
 
 impl Univariate {
     /// The first highest of `n_points` equally spaced points from the least value to the greatest.
     /// `n_points` is held between 2 and 2²².
     pub fn grid_mode(&self, n_points: usize) -> f64 {
-        if self.least == self.greatest {
-            return self.least;
-        }
-        self.highest(self.least, self.greatest, n_points.clamp(2, MOST_POINTS)).0
+        self.highest(self.least, self.greatest, n_points.clamp(2, MOST_POINTS), usize::MAX).0
     }
 
     /// The highest point: the best of a grid at a sixteenth of the bandwidth, then refined. Of two
     /// peaks that such a grid cannot rank, either may be returned.
     pub fn mode(&self) -> f64 {
-        let mut step = self.bandwidth / POINTS_PER_BANDWIDTH;
-        let mut best = (self.least, self.height(self.least));
-        for (low, high) in self.clusters() {
-            let n_points = (((high - low) / step) as usize).saturating_add(2).min(MOST_POINTS);
-            best = higher(best, self.highest(low, high, n_points));
-        }
-        for _ in 0..ZOOMS {
-            let (low, high) = ((best.0 - step).max(self.least), (best.0 + step).min(self.greatest));
-            best = higher(best, self.highest(low, high, POINTS_PER_ZOOM));
-            step /= (POINTS_PER_ZOOM / 2) as f64;
+        let mut rows =
+            Vec::from_iter((0..self.values.len()).map(|i| (self.values[i], self.shares.of(i))));
+        rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        // Values beyond a gap that no window spans are searched apart, so that an outlier does not
+        // stretch the grid.
+        let gap = 2.0 * self.window.reach() * self.bandwidth;
+        let mut best = (self.least, 0.0);
+        for cluster in rows.chunk_by(|a, b| b.0 - a.0 <= gap) {
+            let (values, weights): (Vec<f64>, Vec<f64>) = cluster.iter().copied().unzip();
+            let mass: f64 = weights.iter().sum();
+            if let Ok(shares) = Shares::new(values.len(), Some(&weights))
+                && mass > best.1
+            {
+                let (least, greatest) = (values[0], values[values.len() - 1]);
+                let (point, height) = Self { values, shares, least, greatest, ..*self }.peak();
+                best = higher(best, (point, height * mass));
+            }
         }
         best.0
     }
 
-    /// The ranges that can hold the mode. Gaps that no window spans are left out, so that a far
-    /// outlier does not stretch the grid; so are ranges that weigh less than the height elsewhere.
-    fn clusters(&self) -> Vec<(f64, f64)> {
-        let mut rows: Vec<usize> = (0..self.values.len()).collect();
-        rows.sort_unstable_by(|&a, &b| self.values[a].total_cmp(&self.values[b]));
-        let to_beat = self.height(self.values[rows[rows.len() / 2]]) * (1.0 - 1e-9);
-        let gap = 2.0 * self.window.reach() * self.bandwidth;
-        rows.chunk_by(|&a, &b| self.values[b] - self.values[a] <= gap)
-            .filter(|run| run.iter().map(|&row| self.shares.of(row)).sum::<f64>() >= to_beat)
-            .map(|run| (self.values[run[0]], self.values[run[run.len() - 1]]))
-            .collect()
+    fn peak(&self) -> Peak {
+        let (least, greatest) = (self.least, self.greatest);
+        let steps = (greatest - least) / self.bandwidth * POINTS_PER_BANDWIDTH;
+        let n_points = (steps as usize).saturating_add(2).min(MOST_POINTS);
+        let mut best = self.highest(least, greatest, n_points, MOST_CHECKED);
+        let mut step = (greatest - least) / (n_points - 1) as f64;
+        for _ in 0..ZOOMS {
+            let (low, high) = ((best.0 - step).max(least), (best.0 + step).min(greatest));
+            best = higher(best, self.highest(low, high, POINTS_PER_ZOOM, POINTS_PER_ZOOM));
+            step /= (POINTS_PER_ZOOM / 2) as f64;
+        }
+        best
     }
 
-    /// The first highest point of a grid, and its height. Binning rules most points out.
-    fn highest(&self, low: f64, high: f64, n_points: usize) -> (f64, f64) {
+    /// The first highest point of a grid. Binning rules most points out.
+    fn highest(&self, low: f64, high: f64, n_points: usize, most_checked: usize) -> Peak {
+        if low == high {
+            return (low, self.height(low));
+        }
         let grid = self.heights(low, high, n_points);
         let floor = grid.densities.iter().copied().fold(0.0, f64::max) - 2.0 * grid.error_bound;
-        let candidates = grid.points.iter().zip(&grid.densities).filter(|(_, h)| **h >= floor);
-        candidates.map(|(&t, _)| (t, self.height(t))).fold((low, -1.0), higher)
+        let binned = grid.points.into_iter().zip(grid.densities);
+        let mut candidates = Vec::from_iter(binned.filter(|peak| peak.1 >= floor));
+        if candidates.len() > most_checked {
+            candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
+            candidates.truncate(most_checked);
+        }
+        candidates.iter().map(|&(t, _)| (t, self.height(t))).fold((low, -1.0), higher)
     }
 }
 
-fn higher(first: (f64, f64), second: (f64, f64)) -> (f64, f64) {
+fn higher(first: Peak, second: Peak) -> Peak {
     if second.1 > first.1 { second } else { first }
 }
