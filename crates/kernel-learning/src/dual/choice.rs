@@ -17,6 +17,7 @@ pub(super) struct Candidates {
     /// Sort keys: the larger, the more eager to move.
     rising: Vec<u64>,
     falling: Vec<u64>,
+    slack: f64,
 }
 
 #[inline(always)]
@@ -40,6 +41,7 @@ impl Candidates {
     pub(super) fn find(&mut self, state: &State, extremes: Extremes, slack: f64) {
         let (floor, ceiling, scale) = thresholds(state, extremes, slack);
         let n = state.slopes.len();
+        self.slack = slack;
         self.free.resize(n, 0);
         self.rising.resize(n, 0);
         self.falling.resize(n, 0);
@@ -88,7 +90,7 @@ impl Candidates {
         last: &[usize],
     ) -> Vec<usize> {
         let (mut set, room) = if self.crowded() {
-            let (floor, ceiling, scale) = thresholds(state, extremes, 0.0);
+            let (floor, ceiling, scale) = thresholds(state, extremes, self.slack);
             for &at in &self.free {
                 let slope = state.gradient[at] + state.slopes[at].up;
                 self.rising.push(key(at, ((slope - floor) * scale).max(0.0)));
