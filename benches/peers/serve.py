@@ -1,10 +1,11 @@
-"""Prepares one peer's job, then answers one request per line. benches/src/peer.rs is the other end."""
+"""Prepares a peer's job, then answers one request per line. The other end is src/peer.rs."""
 
 import importlib
 import json
 import os
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 
@@ -26,7 +27,7 @@ def main() -> None:
     # Whatever a library prints must not reach the replies.
     replies = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
-    job = prepare(sys.argv[1])
+    job = prepare(Path(sys.argv[1]).read_text())
     result = None
     for request in sys.stdin:
         reply: object = True

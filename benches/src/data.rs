@@ -27,6 +27,24 @@ pub struct DataSet {
     pub test: Split,
 }
 
+impl Split {
+    /// Copies the given rows.
+    pub fn select(&self, rows: &[usize]) -> Self {
+        Self { x: self.x.view().select(rows), labels: self.labels.select(rows) }
+    }
+}
+
+impl DataSet {
+    /// The training rows, and then the test rows.
+    pub fn pooled(&self) -> Result<Split> {
+        let (train, test) = (self.train.x.view(), self.test.x.view());
+        let values = [train.values(&mut Vec::new()), test.values(&mut Vec::new())].concat();
+        let ids = [self.train.labels.ids(), self.test.labels.ids()].concat();
+        let labels = Labels::new(ids, self.train.labels.n_classes())?;
+        Ok(Split { x: OwnedSamples::from_rows(values, train.n_features())?, labels })
+    }
+}
+
 /// The folders that hold data sets: the user's own first, then the usual ones.
 #[derive(Debug, Clone)]
 pub struct Library {

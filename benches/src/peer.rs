@@ -84,8 +84,10 @@ impl Peer {
     /// Starts `name`, which is `module.function` in `benches/peers`.
     pub fn start(name: &str, inputs: &Inputs) -> Result<Self> {
         let call = json!({ "peer": name, "arrays": inputs.arrays, "values": inputs.values });
+        let path = inputs.folder.path().join("call.json");
+        fs::write(&path, call.to_string())?;
         let mut process = python("serve.py")
-            .arg(call.to_string())
+            .arg(path)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()

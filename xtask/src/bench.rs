@@ -9,7 +9,7 @@ use crate::{execute, peers, program, root};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// Run only the workloads whose names contain one of these
+    /// Run only the workloads whose names contain one of these; `accuracy` is the table of test errors
     filter: Vec<String>,
     /// Run this crate's criterion benchmarks instead, such as `metrics`
     #[arg(long = "crate", value_name = "NAME", conflicts_with = "data")]
@@ -35,10 +35,13 @@ pub(crate) fn run(args: Args) -> Result<()> {
         return execute(&mut command);
     }
     peers::install()?;
-    let mut command = program("compare");
-    command.args(args.filter).arg("--json").arg(root().join("target/bench.json"));
-    for folder in args.data {
-        command.arg("--data").arg(folder);
+    let data = Vec::from_iter(args.data.iter().flat_map(|folder| ["--data".as_ref(), folder.as_os_str()]));
+    let (accuracy, races): (Vec<_>, Vec<_>) = args.filter.iter().partition(|filter| *filter == "accuracy");
+    if args.filter.is_empty() || !races.is_empty() {
+        execute(program("compare").args(races).args(&data).arg("--json").arg(root().join("target/bench.json")))?;
     }
-    execute(&mut command)
+    if args.filter.is_empty() || !accuracy.is_empty() {
+        execute(program("accuracy").args(&data))?;
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! The project's own tasks. The measuring is done by the programs in `benches/src/bin`.
 
 mod bench;
+mod linear_metric;
 mod peers;
 
 use std::path::{Path, PathBuf};
@@ -14,11 +15,24 @@ use clap::Parser;
 enum Task {
     /// Time etalon beside its peers, and check that the answers agree
     Bench(bench::Args),
+    /// Measure the tail models and scores of etalon-bounds on the real data sets
+    Tails,
+    /// Count how often the promises fail, for every method
+    Promises {
+        /// Passed on: --draws N, --data DIR
+        #[arg(allow_hyphen_values = true)]
+        options: Vec<String>,
+    },
+    /// Count the errors of algorithm H and its variants on the bundled data sets
+    LinearMetric,
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(args),
+        Task::Promises { options } => execute(program("promises").args(options)),
+        Task::Tails => execute(&mut program("tails")),
+        Task::LinearMetric => linear_metric::run(),
     }
 }
 

@@ -1,6 +1,10 @@
 //! What is compared. Each module lists one crate's workloads.
 
+mod confidence;
+pub mod linear_metric;
+mod automatic;
 mod neighbours;
+mod stability;
 
 use anyhow::Result;
 
@@ -39,5 +43,9 @@ impl std::fmt::Debug for Workload {
 pub fn all(added: &[String]) -> Vec<Workload> {
     let mut all = Vec::new();
     all.extend(neighbours::workloads(added));
+    all.extend(stability::workloads());
+    all.extend(linear_metric::workloads());
+    all.extend(confidence::workloads());
+    all.extend(automatic::workloads(added));
     all
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use etalon_confidence::{Basis, Blend, ErrorEstimate, Promises, ShiftTest};
+use etalon_confidence::{Basis, Blend, ErrorEstimate, Promises, Shift, ShiftTest};
 use etalon_core::{Classifier, Error as CoreError, Groups, Labels, Samples, Scores, Table};
 use etalon_metrics::Metric;
 use etalon_table::Encoding;
@@ -63,7 +63,9 @@ impl Model {
             self.blend.as_ref().map_or(n_classes, Blend::n_classes),
         )?;
         self.guard.rows().check_features(self.encoding.n_features())?;
-        self.members.iter().try_for_each(|member| member.check(n_classes))
+        self.members
+            .iter()
+            .try_for_each(|member| member.check(self.encoding.n_features(), n_classes))
     }
 
     /// The name of the training table's column of classes.
@@ -145,7 +147,15 @@ impl Model {
         blend.probabilities(&scores.collect::<Result<Vec<_>, _>>()?)
     }
 
-    /// Begins to judge whether a batch has shifted. Give it all of the batch's
+    /// Judges whether a batch lies away from the training data.
+    ///
+    /// # Errors
+    /// If a distance is negative or NaN.
+    pub fn shift(&self, batch: &Predictions) -> Result<Shift> {
+        Ok(self.guard.novelty().shift(&batch.distances)?)
+    }
+
+    /// As [`Model::shift`], for a batch that comes in parts: add each one's
     /// [`Predictions::distances`].
     pub fn shift_test(&self) -> ShiftTest<'_> {
         self.guard.novelty().shift_test()

@@ -1,32 +1,54 @@
 //! The choices that a user can make, and the fit that follows them.
 
-use etalon_confidence::{Basis, CrossFit, Evaluation, Promises};
+use etalon_confidence::{Basis, Evaluation, Promises};
 use etalon_core::{
-    ClassWeights, Classifier, Groups, Labels, Learner, Progress, Samples, Scores, Table,
+    ClassWeights, Classifier, Groups, Labels, Learner, Progress, Samples, Scores,
 };
+use etalon_kernel_learning::Kernel;
 use etalon_metrics::{Metric, Weights};
 use etalon_table::{Dataset, Encoding, Scale};
 
 use crate::guard::Guard;
 use crate::member::Rows;
 use crate::methods::Job;
-use crate::{Error, Model, Result, leaks};
+use crate::{Error, Model, Result, leaks, search};
 
 /// How to classify.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Method {
-    /// The k nearest neighbours, with k chosen by leave-one-out.
+    /// Tries all of the others, also on other views of the features, and blends those that help.
     #[default]
+    Auto,
+    /// The k nearest neighbours, with k chosen by leave-one-out.
     Knn,
+    /// A support vector machine, by default Gaussian, with C and γ chosen on folds.
+    Svm,
+    /// Kernel ridge, by default Laplace, with C and γ chosen by leave-one-out.
+    Ridge,
     /// The multiscale kernel density classifier.
     Density,
+    /// Algorithm H or its centred form on yes/no questions, whichever errs less on folds.
+    LinearMetric,
+}
+
+/// How much work [`Method::Auto`] may do. Work is counted and not timed, so results repeat.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Effort {
+    /// An eighth of normal.
+    Quick,
+    /// Seconds for tens of thousands of rows.
+    #[default]
+    Normal,
+    /// Sixteen times normal.
+    Thorough,
 }
 
 /// The parameters of a complete fit. Whatever is not fixed here is tuned on held-out rows.
 #[derive(Debug, Clone)]
 pub struct Auto {
     pub(crate) method: Method,
+    pub(crate) effort: Effort,
     pub(crate) scale: Scale,
     pub(crate) class_weights: ClassWeights,
     pub(crate) memory: usize,
@@ -36,6 +58,11 @@ pub struct Auto {
     pub(crate) weights: Option<Weights>,
     pub(crate) metric: Option<Metric>,
     pub(crate) mahalanobis: bool,
+    pub(crate) kernel: Option<Kernel>,
+    pub(crate) c: Option<f64>,
+    pub(crate) gamma: Option<f64>,
+    /// The rows of a Nyström basis for ridge.
+    pub(crate) basis: Option<usize>,
 }
 
 /// A model, and what was learned while fitting it.
@@ -72,6 +99,7 @@ impl Default for Auto {
     fn default() -> Self {
         Self {
             method: Method::default(),
+            effort: Effort::default(),
             scale: Scale::default(),
             class_weights: ClassWeights::default(),
             memory: 4 << 30,
@@ -81,6 +109,10 @@ impl Default for Auto {
             weights: None,
             metric: None,
             mahalanobis: false,
+            kernel: None,
+            c: None,
+            gamma: None,
+            basis: None,
         }
     }
 }
@@ -94,6 +126,11 @@ impl Auto {
     /// How to classify.
     pub fn method(self, method: Method) -> Self {
         Self { method, ..self }
+    }
+
+    /// How much work the automatic method may do.
+    pub fn effort(self, effort: Effort) -> Self {
+        Self { effort, ..self }
     }
 
     /// How numeric columns are scaled.
@@ -141,12 +178,27 @@ impl Auto {
         Self { metric: None, mahalanobis: true, ..self }
     }
 
+    /// Fixes the kernel of the SVM and of ridge.
+    pub fn kernel(self, kernel: Kernel) -> Self {
+        Self { kernel: Some(kernel), ..self }
+    }
+
+    /// Fixes C of the SVM and of ridge, whose ridge is 1 / (2C).
+    pub fn c(self, c: f64) -> Self {
+        Self { c: Some(c), ..self }
+    }
+
+    /// Fixes the kernel's γ, which acts on encoded features.
+    pub fn gamma(self, gamma: f64) -> Self {
+        Self { gamma: Some(gamma), ..self }
+    }
+
     /// Fits numeric samples. The columns and classes are named by their numbers.
     ///
     /// # Errors
     /// As [`Auto::fit_dataset`].
     pub fn fit(&self, x: Samples<'_>, labels: &Labels) -> Result<Model> {
-        Ok(self.fit_dataset(&numbered(x, labels, None)?)?.model)
+        Ok(self.fit_dataset(&Dataset::numbered(x, labels)?)?.model)
     }
 
     /// Fits a table.
@@ -182,10 +234,17 @@ impl Auto {
     ) -> etalon_core::Result<Fit> {
         let (table, labels, groups) = (&data.features, &data.labels, data.groups.as_ref());
         let x = encoding.transform(table)?;
-        let cross_fit = CrossFit::new().seed(self.seed).class_weights(self.class_weights.clone());
-        let cross_fit = cross_fit.progress(self.progress.clone());
-        let job = Job { auto: self, rows: Rows { table, x: x.view() }, labels, groups, cross_fit };
-        let outcome = job.run()?;
+        // Algorithm H reads the table, and must not ask about a column that the model will not read.
+        let narrowed = (encoding.columns() != table.names())
+            .then(|| table.with_columns(encoding.columns()))
+            .transpose()?;
+        let rows = Rows { table: narrowed.as_ref().unwrap_or(table), x: x.view() };
+        // The rows are held in several forms, and each method's scores in a few.
+        let held = table.n_rows()
+            * (6 * encoding.n_features() + 12 * labels.n_classes())
+            * size_of::<f64>();
+        let memory = (self.memory.saturating_sub(held) / 4 * 3).max(self.memory / 8);
+        let outcome = search::run(Job { auto: self, rows, labels, groups, memory }, &encoding)?;
         notes.extend(outcome.notes);
         let evaluation = Evaluation::new(&outcome.held_out, labels, groups)?;
         let model = Model {
@@ -203,23 +262,6 @@ impl Auto {
     }
 }
 
-fn numbered(
-    x: Samples<'_>,
-    labels: &Labels,
-    groups: Option<&Groups>,
-) -> etalon_core::Result<Dataset> {
-    x.check_training(labels.n_rows())?;
-    let names = Vec::from_iter((1..=x.n_features()).map(|number| format!("column {number}")));
-    Ok(Dataset {
-        features: Table::from_samples(x, &names)?,
-        labels: labels.clone(),
-        classes: (0..labels.n_classes()).map(|class| class.to_string()).collect(),
-        label: format!("column {}", names.len() + 1),
-        groups: groups.cloned(),
-        notes: Vec::new(),
-    })
-}
-
 impl Learner for Auto {
     fn learn(&self, x: Samples<'_>, labels: &Labels) -> etalon_core::Result<Box<dyn Classifier>> {
         Ok(Box::new(self.fit(x, labels).map_err(Error::into_core)?))
@@ -231,6 +273,6 @@ impl Learner for Auto {
         labels: &Labels,
         groups: Option<&Groups>,
     ) -> etalon_core::Result<Scores> {
-        Ok(self.fit_dataset(&numbered(x, labels, groups)?).map_err(Error::into_core)?.held_out)
+        Ok(self.fit_dataset(&Dataset { groups: groups.cloned(), ..Dataset::numbered(x, labels)? }).map_err(Error::into_core)?.held_out)
     }
 }

@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{adapt, audit, evaluate, fit, info, predict};
+use commands::{adapt, audit, evaluate, fit, info, predict, separate};
 use console::Console;
 
 /// Classifies tabular data and says how far each answer can be trusted
@@ -44,6 +44,8 @@ enum Command {
     Evaluate(evaluate::Args),
     /// List the training labels that look wrong
     Audit(audit::Args),
+    /// Find a short yes/no rule, and prove how many wrong answers it survives
+    Separate(separate::Args),
     /// Classify a stream of rows and learn from it
     Adapt(adapt::Args),
     /// Describe a model file
@@ -75,6 +77,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Predict(args) => predict::run(&args, console),
         Command::Evaluate(args) => evaluate::run(&args, console),
         Command::Audit(args) => audit::run(&args, cli.seed, console),
+        Command::Separate(args) => separate::run(&args, cli.seed, console),
         Command::Adapt(args) => adapt::run(&args, console),
         Command::Info(args) => info::run(&args),
         Command::Completions { shell } => {

@@ -1,7 +1,7 @@
 //! The options that several commands share.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use etalon::auto::{Auto, Method, Request};
+use etalon::auto::{Auto, Effort, Kernel, Method, Request};
 use etalon::metrics::{Metric, Weights};
 use etalon::table::{Case, Decimal, Format, Roles, Scale};
 use etalon::{ClassWeights, Progress};
@@ -17,12 +17,19 @@ pub(crate) fn choice<T: Clone + Send + Sync, const N: usize>(
         .try_map(move |given| find(given).ok_or("unknown"))
 }
 
-fn fraction(text: &str) -> Result<f64, &'static str> {
+pub(crate) fn fraction(text: &str) -> Result<f64, &'static str> {
     let (digits, whole) = text.strip_suffix('%').map_or((text, 1.0), |digits| (digits, 100.0));
     let value = digits.parse().ok().map(|value: f64| value / whole);
     value
         .filter(|&value| value > 0.0 && value < 1.0)
         .ok_or("give a share between 0 and 1, such as 0.05 or 5%")
+}
+
+fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|value: &f64| value.is_finite() && *value > 0.0)
+        .ok_or("give a number above 0")
 }
 
 fn bytes(text: &str) -> Result<usize, &'static str> {
@@ -122,8 +129,16 @@ impl ColumnOptions {
 #[command(next_help_heading = "Fitting")]
 pub(crate) struct FitOptions {
     /// How to classify
-    #[arg(long, default_value = "knn", value_parser = choice(&[("knn", Method::Knn), ("density", Method::Density)]))]
+    #[arg(long, default_value = "auto", value_parser = choice(&[
+        ("auto", Method::Auto), ("knn", Method::Knn), ("svm", Method::Svm), ("ridge", Method::Ridge), ("density", Method::Density),
+        ("linear-metric", Method::LinearMetric),
+    ]))]
     method: Method,
+    /// How much work the automatic method may do
+    #[arg(long, default_value = "normal", value_parser = choice(&[
+        ("quick", Effort::Quick), ("normal", Effort::Normal), ("thorough", Effort::Thorough),
+    ]))]
+    effort: Effort,
     /// `balanced` makes every class count the same, however few rows it has
     #[arg(long, default_value = "equal", value_parser = choice(&[
         ("equal", ClassWeights::Equal), ("balanced", ClassWeights::Balanced),
@@ -141,27 +156,47 @@ pub(crate) struct FitOptions {
     /// Fix the distance of k-NN: euclidean, manhattan, chebyshev, cosine, hamming, mahalanobis or minkowski:P
     #[arg(long, value_parser = distance)]
     metric: Option<Distance>,
+    /// Fix the kernel of the SVM and of ridge
+    #[arg(long, value_parser = choice(&[
+        ("gaussian", Kernel::Gaussian), ("laplace", Kernel::Laplace), ("laplace-l1", Kernel::LaplaceL1),
+        ("linear", Kernel::Linear), ("polynomial", Kernel::Polynomial { degree: 3, coef0: 1.0 }),
+    ]))]
+    kernel: Option<Kernel>,
+    /// Fix C of the SVM and of ridge, whose ridge is 1 / (2C)
+    #[arg(long, value_parser = positive)]
+    c: Option<f64>,
+    /// Fix the kernel's gamma, which acts on the scaled columns
+    #[arg(long, value_parser = positive)]
+    gamma: Option<f64>,
 }
 
 impl FitOptions {
     /// Refuses an option that the method would not read.
     pub(crate) fn check(&self) -> anyhow::Result<()> {
-        let for_knn = [
-            ("--k", self.k.is_some()),
-            ("--weights", self.weights.is_some()),
-            ("--metric", self.metric.is_some()),
-        ];
-        match for_knn.iter().find(|(_, given)| *given && self.method != Method::Knn) {
-            Some((option, _)) => Err(misuse(format_args!("{option} takes --method knn"))),
-            None => Ok(()),
+        let for_knn = self.k.is_some() || self.weights.is_some() || self.metric.is_some();
+        let for_kernels = self.kernel.is_some() || self.c.is_some() || self.gamma.is_some();
+        if for_knn && !matches!(self.method, Method::Auto | Method::Knn) {
+            return Err(misuse("--k, --weights and --metric are for --method knn"));
         }
+        if for_kernels && !matches!(self.method, Method::Auto | Method::Svm | Method::Ridge) {
+            return Err(misuse("--kernel, --c and --gamma are for --method svm and ridge"));
+        }
+        Ok(())
     }
 
     pub(crate) fn auto(&self, scale: Scale, seed: u64, progress: &Progress) -> Auto {
         let mut auto = Auto::new().method(self.method).class_weights(self.class_weight.clone());
-        auto = auto.memory(self.memory).scale(scale).seed(seed).progress(progress.clone());
+        auto = auto
+            .effort(self.effort)
+            .memory(self.memory)
+            .scale(scale)
+            .seed(seed)
+            .progress(progress.clone());
         auto = self.k.into_iter().fold(auto, |auto, k| auto.k(k as usize));
         auto = self.weights.into_iter().fold(auto, Auto::weights);
+        auto = self.kernel.clone().into_iter().fold(auto, Auto::kernel);
+        auto = self.c.into_iter().fold(auto, Auto::c);
+        auto = self.gamma.into_iter().fold(auto, Auto::gamma);
         match self.metric.clone() {
             None => auto,
             Some(Distance::Fixed(metric)) => auto.metric(metric),

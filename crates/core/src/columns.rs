@@ -122,6 +122,16 @@ impl Table {
         self.names.iter().position(|own| own == name).map(|at| &self.columns[at])
     }
 
+    /// Copies the columns that have one of these names, in the table's order.
+    ///
+    /// # Errors
+    /// If there is none.
+    pub fn with_columns(&self, names: &[String]) -> Result<Self> {
+        let wanted = HashSet::<&String>::from_iter(names);
+        let kept = self.names.iter().zip(&self.columns).filter(|(name, _)| wanted.contains(name));
+        Self::new(kept.map(|(name, column)| (name.clone(), column.clone())))
+    }
+
     /// Copies the given rows, in the given order. Levels stay, even those that no row has now.
     ///
     /// # Panics

@@ -13,6 +13,10 @@ pub use etalon_bounds as bounds;
 pub use etalon_confidence as confidence;
 #[cfg(feature = "density")]
 pub use etalon_density as density;
+#[cfg(feature = "kernel-learning")]
+pub use etalon_kernel_learning as kernel_learning;
+#[cfg(feature = "linear-metric")]
+pub use etalon_linear_metric as linear_metric;
 #[cfg(feature = "metrics")]
 pub use etalon_metrics as metrics;
 #[cfg(feature = "table")]

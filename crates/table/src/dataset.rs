@@ -1,6 +1,6 @@
 //! A sheet read as training data: features, labels and groups.
 
-use etalon_core::{Groups, Labels, Table};
+use etalon_core::{Groups, Labels, Samples, Table};
 use rayon::prelude::*;
 
 use crate::cells::{is_missing, plain_number};
@@ -37,6 +37,26 @@ pub struct Dataset {
     pub groups: Option<Groups>,
     /// What was done to the file that its owner should know.
     pub notes: Vec<String>,
+}
+
+impl Dataset {
+    /// Numeric samples, with the columns and classes named by their numbers: `column 1`, ... and
+    /// `0`, ...
+    ///
+    /// # Errors
+    /// Unless there are rows, and one label for each.
+    pub fn numbered(x: Samples<'_>, labels: &Labels) -> etalon_core::Result<Self> {
+        x.check_training(labels.n_rows())?;
+        let names = Vec::from_iter((1..=x.n_features()).map(|number| format!("column {number}")));
+        Ok(Self {
+            features: Table::from_samples(x, &names)?,
+            labels: labels.clone(),
+            classes: (0..labels.n_classes()).map(|class| class.to_string()).collect(),
+            label: format!("column {}", names.len() + 1),
+            groups: None,
+            notes: Vec::new(),
+        })
+    }
 }
 
 impl Sheet {

@@ -152,6 +152,24 @@ impl Encoding {
         columns.flat_map(|(name, code)| std::iter::repeat_n(&**name, code.width())).collect()
     }
 
+    /// If the columns are standardised but their units may be the same, what to multiply each
+    /// feature by to have them on one common scale instead.
+    pub fn common_scale_factors(&self) -> Option<Vec<f64>> {
+        /// Deviations that differ by more than this factor are of different units.
+        const MOST_UNEQUAL: f64 = 100.0;
+        let divisor = |code: &Code| {
+            if let Code::Number { divisor, .. } = code { Some(*divisor) } else { None }
+        };
+        let divisors = self.codes.iter().map(divisor).collect::<Option<Vec<f64>>>()?;
+        let largest = divisors.iter().copied().fold(0.0, f64::max);
+        let shares = Vec::from_iter(divisors.iter().map(|divisor| divisor / largest));
+        let least = shares.iter().copied().fold(1.0, f64::min);
+        let typical =
+            (shares.iter().map(|share| share * share).sum::<f64>() / shares.len() as f64).sqrt();
+        (least < 0.8 && least * MOST_UNEQUAL > 1.0)
+            .then(|| shares.iter().map(|share| share / typical).collect())
+    }
+
     /// The number of features that it makes.
     pub fn n_features(&self) -> usize {
         self.codes.iter().map(Code::width).sum()

@@ -3,13 +3,13 @@
 use etalon_core::{Groups, Result};
 use etalon_metrics::{Knn, Metric, Weights, Whitening};
 
-use super::{Candidate, Job};
+use super::{Job, Tuned};
 use crate::member::Machine;
 
 const LARGEST_K: usize = 30;
 
 impl Job<'_> {
-    pub(super) fn knn(&self) -> Result<Candidate> {
+    pub(super) fn knn(&self) -> Result<Tuned> {
         let (auto, x) = (self.auto, self.rows.x);
         let metric = match auto.mahalanobis {
             true => Metric::Mahalanobis(Whitening::fit(x)?),
@@ -36,15 +36,13 @@ impl Job<'_> {
             );
         }
         let scores = |choice: usize| searches[choices[choice].1].scores(choices[choice].0);
-        let fitted = self.cross_fit.choose(&mistakes, scores, self.labels, self.groups)?;
+        let fitted = self.cross_fit().choose(&mistakes, scores, self.labels, self.groups)?;
 
         let (k, weights) = (choices[fitted.choice].0, weightings[choices[fitted.choice].1]);
         let model = knn.k(k).weights(weights).fit(x, self.labels)?;
         let votes = if weights == Weights::Distance { ", votes by inverse distance" } else { "" };
-        Ok(Candidate::new(
-            format!("k-NN with k = {k}, {metric} distance{votes}"),
-            Machine::Knn(model),
-            fitted,
-        ))
+        let description = format!("k-NN, k = {k}, {metric} distance{votes}");
+        let tuned = self.tuned(description, Machine::Knn(model), scores(fitted.choice)?);
+        Ok(Tuned { fixed: auto.clone().k(k).weights(weights), chosen: Some(fitted), ..tuned })
     }
 }

@@ -1,72 +1,66 @@
-//! Tuning and fitting each method on encoded rows.
+//! Tuning and fitting one method on encoded rows.
 
+mod kernel;
 mod knn;
+mod others;
 
-use etalon_confidence::{Blend, CrossFit, CrossFitted, Evaluation};
+use etalon_confidence::{CrossFit, CrossFitted};
 use etalon_core::{Groups, Labels, Result, Scores};
-use etalon_density::Multiscale;
+use etalon_kernel_learning::Grid;
 
-use crate::member::{Machine, Member, Rows};
-use crate::{Auto, Method, Trial};
+use crate::member::{Machine, Rows};
+use crate::{Auto, Method};
 
 /// One fit's inputs.
-#[derive(Clone)]
+#[derive(Clone, Copy)]
 pub(crate) struct Job<'a> {
     pub(crate) auto: &'a Auto,
     pub(crate) rows: Rows<'a>,
     pub(crate) labels: &'a Labels,
     pub(crate) groups: Option<&'a Groups>,
-    pub(crate) cross_fit: CrossFit,
+    /// The bytes that a method may take for its own work.
+    pub(crate) memory: usize,
 }
 
-/// A tuned method, with probabilities that are honest about the tuning too.
-pub(crate) struct Candidate {
-    member: Member,
-    held_out: Scores,
-    notes: Vec<String>,
-}
-
-pub(crate) struct Outcome {
-    pub(crate) members: Vec<Member>,
-    pub(crate) blend: Option<Blend>,
-    pub(crate) held_out: Scores,
-    pub(crate) trials: Vec<Trial>,
+/// A method after tuning.
+pub(crate) struct Tuned {
+    /// The method and its parameters, in words.
+    pub(crate) description: String,
+    pub(crate) machine: Machine,
+    /// The machine's held-out scores.
+    pub(crate) scores: Scores,
+    /// If there was a choice on all rows, probabilities that are honest about it too.
+    pub(crate) chosen: Option<CrossFitted>,
+    /// The parameters with that choice fixed.
+    pub(crate) fixed: Auto,
     pub(crate) notes: Vec<String>,
 }
 
-impl Candidate {
-    fn new(description: String, machine: Machine, fitted: CrossFitted) -> Self {
-        let member = Member { description, machine, calibration: fitted.calibration };
-        Self { member, held_out: fitted.probabilities, notes: Vec::new() }
-    }
-}
-
 impl Job<'_> {
-    pub(crate) fn run(&self) -> Result<Outcome> {
-        let Candidate { member, held_out, notes } = match self.auto.method {
+    /// A kernel method searches `grid`, within what its parameters leave open.
+    pub(crate) fn tune(&self, grid: &Grid) -> Result<Tuned> {
+        match self.auto.method {
             Method::Knn => self.knn(),
+            Method::Svm => self.svm(grid),
+            Method::Ridge | Method::Auto => self.ridge(grid),
             Method::Density => self.density(),
-        }?;
-        let trials = vec![self.trial(&member.description, &held_out)?];
-        Ok(Outcome { members: vec![member], blend: None, held_out, trials, notes })
+            Method::LinearMetric => self.linear_metric(),
+        }
     }
 
-    fn trial(&self, description: &str, held_out: &Scores) -> Result<Trial> {
-        let Evaluation { error, log_loss, .. } = Evaluation::new(held_out, self.labels, None)?;
-        Ok(Trial {
-            description: description.into(),
-            n_rows: error.rows(),
-            error: error.rate(),
-            log_loss,
-        })
+    pub(crate) fn cross_fit(&self) -> CrossFit {
+        let Auto { seed, class_weights, progress, .. } = self.auto;
+        CrossFit::new().seed(*seed).class_weights(class_weights.clone()).progress(progress.clone())
     }
 
-    fn density(&self) -> Result<Candidate> {
-        let Auto { class_weights, memory, progress, .. } = self.auto;
-        let method = Multiscale::new().class_weights(class_weights.clone());
-        let method = method.memory(memory / 4).progress(progress.clone());
-        let (model, scores) = method.fit_with_held_out(self.rows.x, self.labels, self.groups)?;
-        let fitted = self.cross_fit.calibrate(&scores, self.labels, self.groups)?;
-        Ok(Candidate::new("multiscale kernel densities".into(), Machine::Density(model), fitted))
+    fn tuned(&self, description: String, machine: Machine, scores: Scores) -> Tuned {
+        Tuned {
+            description,
+            machine,
+            scores,
+            chosen: None,
+            fixed: self.auto.clone(),
+            notes: Vec::new(),
+        }
     }
 }

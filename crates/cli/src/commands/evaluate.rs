@@ -75,9 +75,7 @@ impl Measured {
             .flat_map(|p| p.iter().copied().chain(unknown.iter().map(|_| 0.0)));
         let probabilities = Scores::from_rows(padded.collect(), data.classes.len())?;
         let evaluation = Evaluation::new(&probabilities, &data.labels, data.groups.as_ref())?;
-        let mut test = model.shift_test();
-        test.add(&predictions.distances)?;
-        let (shift, rules) = (test.finish(), model.rules(request)?);
+        let (shift, rules) = (model.shift(&predictions)?, model.rules(request)?);
 
         let mut summary = describe(&evaluation, &data.classes);
         summary.say("Shift", wording::shift(&shift));

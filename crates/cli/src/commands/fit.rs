@@ -93,9 +93,7 @@ fn calibrate(
     if model.repeats_training(&training.data.features, &unseen.table)? {
         bail!("{file}: these rows are in the training file too, so they cannot back a promise");
     }
-    let mut test = model.shift_test();
-    test.add(&predictions.distances)?;
-    if test.finish().is_shifted() {
+    if model.shift(&predictions)?.is_shifted() {
         bail!(
             "{file}: these rows lie away from the training data, so they cannot back a promise for rows like it"
         );

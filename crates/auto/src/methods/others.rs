@@ -1,0 +1,39 @@
+//! The density classifier and algorithm H, which have little or nothing to tune.
+
+use etalon_core::Result;
+use etalon_density::Multiscale;
+use etalon_linear_metric::{Pipeline, Rule};
+
+use super::{Job, Tuned};
+use crate::member::Machine;
+
+impl Job<'_> {
+    pub(super) fn density(&self) -> Result<Tuned> {
+        let method = Multiscale::new().class_weights(self.auto.class_weights.clone());
+        let method = method.memory(self.memory / 2).progress(self.auto.progress.clone());
+        let (model, scores) = method.fit_with_held_out(self.rows.x, self.labels, self.groups)?;
+        Ok(self.tuned("multiscale kernel densities".into(), Machine::Density(model), scores))
+    }
+
+    pub(super) fn linear_metric(&self) -> Result<Tuned> {
+        const RULES: [(Rule, &str); 2] =
+            [(Rule::Plain, "algorithm H"), (Rule::Centred, "centred algorithm H")];
+        let (table, labels, groups) = (self.rows.table, self.labels, self.groups);
+        let pipeline = Pipeline::new().seed(self.auto.seed).progress(self.auto.progress.clone());
+        let by_rule = |at: usize| pipeline.clone().rule(RULES[at].0);
+        let held_out = [
+            by_rule(0).held_out(table, labels, groups)?,
+            by_rule(1).held_out(table, labels, groups)?,
+        ];
+        let scores = |at: usize| Ok(held_out[at].scores.clone());
+        let chosen = self.cross_fit().choose_among(RULES.len(), scores, labels, groups)?;
+        let model = by_rule(chosen.choice).fit(table, labels)?;
+        let description = format!(
+            "{} on {} yes/no questions",
+            RULES[chosen.choice].1,
+            model.binariser().n_features()
+        );
+        let tuned = self.tuned(description, Machine::LinearMetric(model), scores(chosen.choice)?);
+        Ok(Tuned { chosen: Some(chosen), ..tuned })
+    }
+}
