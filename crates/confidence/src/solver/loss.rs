@@ -31,8 +31,9 @@ struct Doubts {
     diagonal: Vec<f64>,
 }
 
-/// A row with less than this probability outside its own class adds only to the diagonal.
-const SURE: f64 = 2e-3;
+/// A row with less than this probability outside its own class is left out of that block, to which
+/// it would add little but rounding.
+const SURE: f64 = 1e-6;
 
 impl Sums {
     fn zero(n_terms: usize, n_classes: usize) -> Self {
@@ -140,9 +141,7 @@ fn sum_rows(problem: &Problem<'_>, rows: &[usize], at: &[f64], doubts: &mut Doub
         }
         tilted.iter_mut().zip(&p).for_each(|(spread, p)| *spread = p * (1.0 - p));
         add_scaled(&mut sums.by_offsets, weight, &tilted);
-        if p[label] > 1.0 - SURE {
-            add_scaled(&mut doubts.diagonal, weight, &tilted);
-        } else {
+        if p[label] < 1.0 - SURE {
             add_scaled(&mut doubts.diagonal, weight, &p);
             let root = weight.sqrt();
             doubts.scaled.extend(p.iter().map(|p| (root * p) as f32));
