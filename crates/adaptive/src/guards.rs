@@ -39,6 +39,8 @@ pub enum Window {
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[non_exhaustive]
 pub struct Guards {
+    /// The preset that they started from.
+    pub preset: Preset,
     /// The least trust at which a row is admitted.
     pub min_trust: f64,
     /// What an admitted row weighs, where a labelled one weighs 1.
@@ -47,29 +49,31 @@ pub struct Guards {
     pub stretch: f64,
     /// How many rows each class keeps.
     pub window: Window,
-    /// How many rows labelled since fitting each class keeps.
-    pub label_window: usize,
+    /// How many rows labelled since fitting each class keeps, if that has a limit of its own.
+    pub label_window: Option<usize>,
 }
 
 impl Guards {
     /// `method` is `None` for a rule of the user's own.
     pub(crate) fn new(preset: Preset, method: Option<Method>) -> Self {
         let safe = Self {
+            preset,
             min_trust: match method {
-                Some(Method::Bayes | Method::Estimates) => 0.7,
+                Some(Method::Bayes) => 0.7,
                 Some(Method::Etalons) => 0.25,
+                Some(Method::Estimates) => 0.5,
                 Some(Method::Knn) | None => 0.9,
             },
             admitted_weight: if method == Some(Method::Bayes) { 0.03 } else { 0.05 },
             stretch: 1.5,
             window: Window::AdmittedPerFitted(10),
-            label_window: 500,
+            label_window: Some(500),
         };
         let unguarded = Self {
             admitted_weight: 1.0,
             stretch: 1.0,
             window: Window::Unbounded,
-            label_window: usize::MAX,
+            label_window: None,
             ..safe
         };
         match preset {
@@ -80,7 +84,7 @@ impl Guards {
     }
 
     pub(crate) fn check(&self) -> Result<()> {
-        let Self { min_trust, admitted_weight, stretch, window, label_window } = *self;
+        let Self { min_trust, admitted_weight, stretch, window, label_window, .. } = *self;
         if !(0.0..=1.0).contains(&min_trust) {
             return Err(Error::parameter("min_trust", "between 0 and 1", min_trust));
         }
@@ -94,7 +98,7 @@ impl Guards {
         if let Window::AdmittedPerFitted(0) | Window::Admitted(0) | Window::AllRows(0) = window {
             return Err(Error::parameter("window", "at least 1", 0));
         }
-        if label_window == 0 {
+        if label_window == Some(0) {
             return Err(Error::parameter("label_window", "at least 1", 0));
         }
         Ok(())

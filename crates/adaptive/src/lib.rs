@@ -7,7 +7,9 @@ mod parameters;
 mod rules;
 mod stream;
 
-pub use etalon_core::{Classifier, Error, Labels, Learner, OwnedSamples, Result, Samples, Scores};
+pub use etalon_core::{
+    Classifier, Error, Labels, Learner, OwnedSamples, Progress, Result, Samples, Scores,
+};
 pub use etalon_metrics::RowSet;
 pub use guards::{Guards, Preset, Window};
 pub use memory::{Entry, Memory, Origin};

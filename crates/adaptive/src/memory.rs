@@ -231,7 +231,8 @@ impl Memory {
             let firsts = queues.iter().filter(|_| len > limit).filter_map(|queue| queue.first());
             firsts.min().map(|&(_, position)| position)
         };
-        oldest_beyond(&[labelled], self.guards.label_window).or_else(|| match self.guards.window {
+        let label_window = self.guards.label_window.unwrap_or(usize::MAX);
+        oldest_beyond(&[labelled], label_window).or_else(|| match self.guards.window {
             Window::AdmittedPerFitted(times) => {
                 oldest_beyond(&[admitted], times.saturating_mul(self.fitted_counts[class]))
             }

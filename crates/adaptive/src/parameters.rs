@@ -1,6 +1,6 @@
 //! The parameters of a stream, before it is fitted.
 
-use etalon_core::{Classifier, Labels, Learner, Result, Samples};
+use etalon_core::{Classifier, Labels, Learner, Progress, Result, Samples};
 
 use crate::rules::{Bayes, Estimates, Etalons, Fitted, Knn};
 use crate::{BuiltIn, Guards, Memory, Method, Preset, Rule, Stream, SupportSets, Window};
@@ -20,6 +20,7 @@ pub struct Adaptive {
     k: Option<usize>,
     thresholds: Option<Vec<f64>>,
     support_sets: SupportSets,
+    progress: Progress,
 }
 
 impl Adaptive {
@@ -79,17 +80,22 @@ impl Adaptive {
         Self { support_sets, ..self }
     }
 
+    /// Where fitting etalons, which measures every pair of rows, reports to.
+    pub fn progress(self, progress: Progress) -> Self {
+        Self { progress, ..self }
+    }
+
     /// Stores the labelled rows with trust 1 and ids 0, 1, ...
     ///
     /// # Errors
     /// If a parameter is out of range, there are not two classes, a class has no rows, or the
-    /// values are beyond 1e50 or differ by less than 1e-50.
+    /// values are beyond 1e50 or differ by less than 1e-50; and if it is cancelled.
     pub fn fit(&self, x: Samples<'_>, labels: &Labels) -> Result<Stream> {
         let memory = Memory::new(x, labels, self.guards(Some(self.method)))?;
         let fitted = match self.method {
             Method::Bayes => Fitted::Bayes(Bayes::new(x, labels, &memory)?),
             Method::Knn => Fitted::Knn(Knn { k: self.k.unwrap_or(5) }),
-            Method::Etalons => Fitted::Etalons(Etalons::new(&memory)),
+            Method::Etalons => Fitted::Etalons(Etalons::new(&memory, &self.progress)?),
             Method::Estimates => Fitted::Estimates(Estimates::new(
                 x,
                 self.thresholds.as_deref(),
@@ -100,7 +106,8 @@ impl Adaptive {
     }
 
     /// As [`Adaptive::fit`], with the rule that `make` builds from the labelled rows in place of
-    /// the method. Under [`Preset::Safe`] it gets a least trust of 0.9.
+    /// the method. Under [`Preset::Safe`] it gets a least trust of 0.9 and an admitted weight of
+    /// 0.05.
     ///
     /// # Errors
     /// As [`Adaptive::fit`], and whatever `make` returns.
@@ -118,11 +125,12 @@ impl Adaptive {
     fn guards(&self, method: Option<Method>) -> Guards {
         let preset = Guards::new(self.preset, method);
         Guards {
+            preset: self.preset,
             min_trust: self.min_trust.unwrap_or(preset.min_trust),
             admitted_weight: self.admitted_weight.unwrap_or(preset.admitted_weight),
             stretch: self.stretch.unwrap_or(preset.stretch),
             window: self.window.unwrap_or(preset.window),
-            label_window: self.label_window.unwrap_or(preset.label_window),
+            label_window: self.label_window.or(preset.label_window),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Balls around the stored rows, each reaching halfway to the nearest row of another class.
 
-use etalon_core::{Error, Result};
+use etalon_core::{Error, Progress, Result};
 use rayon::prelude::*;
 
 use super::{highest, score_by_gap};
@@ -50,9 +50,11 @@ impl Ball {
 }
 
 impl Etalons {
-    pub(crate) fn new(memory: &Memory) -> Self {
+    pub(crate) fn new(memory: &Memory, progress: &Progress) -> Result<Self> {
+        progress.start("measuring radii", memory.entries().len());
         let positions = (0..memory.entries().len()).into_par_iter().with_min_len(256);
-        Self { balls: positions.map(|position| Ball::around(memory, position)).collect() }
+        let balls = positions.map(|at| progress.advance(1).map(|()| Ball::around(memory, at)));
+        Ok(Self { balls: balls.collect::<Result<_>>()? })
     }
 }
 

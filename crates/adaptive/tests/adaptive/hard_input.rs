@@ -1,6 +1,6 @@
 //! Bad parameters and awkward data get a clear error or a sound answer.
 
-use etalon_adaptive::{Classifier, Error, Memory, Result, Rule, SupportSets, Window};
+use etalon_adaptive::{Classifier, Error, Memory, Progress, Result, Rule, SupportSets, Window};
 
 use super::*;
 
@@ -45,6 +45,14 @@ fn unusable_training_rows_are_refused() {
 }
 
 #[test]
+fn fitting_etalons_can_be_cancelled() {
+    let progress = Progress::new();
+    progress.cancel();
+    let adaptive = using(Method::Etalons).progress(progress);
+    assert_refused(try_fit(&adaptive, &[0.0, 1.0], &[0, 1]), "cancelled");
+}
+
+#[test]
 fn a_refused_call_changes_nothing() {
     for method in Method::ALL {
         let mut stream = fit(&using(method), &[0.0, 2.0, 7.0], &[0, 0, 1]);
@@ -81,12 +89,12 @@ fn one_row_per_class_is_enough_in_any_unit() {
 }
 
 #[test]
-fn equal_rows_are_not_trusted() {
+fn equal_rows_get_no_more_trust_than_a_tie() {
     for method in Method::ALL {
         let mut stream = fit(&using(method), &[3.0; 8], &[0, 1, 0, 1]);
         for row in [[3.0, 3.0], [4.0, 1e-300]] {
             let seen = stream.observe(&row).unwrap();
-            assert!(seen.answer.trust <= 0.5 && !seen.admitted, "{method:?}");
+            assert!(seen.answer.trust <= 0.5, "{method:?}");
         }
     }
 }
