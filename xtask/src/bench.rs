@@ -35,10 +35,18 @@ pub(crate) fn run(args: Args) -> Result<()> {
         return execute(&mut command);
     }
     peers::install()?;
-    let data = Vec::from_iter(args.data.iter().flat_map(|folder| ["--data".as_ref(), folder.as_os_str()]));
-    let (accuracy, races): (Vec<_>, Vec<_>) = args.filter.iter().partition(|filter| *filter == "accuracy");
+    let data =
+        Vec::from_iter(args.data.iter().flat_map(|folder| ["--data".as_ref(), folder.as_os_str()]));
+    let (accuracy, races): (Vec<_>, Vec<_>) =
+        args.filter.iter().partition(|filter| *filter == "accuracy");
     if args.filter.is_empty() || !races.is_empty() {
-        execute(program("compare").args(races).args(&data).arg("--json").arg(root().join("target/bench.json")))?;
+        execute(
+            program("compare")
+                .args(races)
+                .args(&data)
+                .arg("--json")
+                .arg(root().join("target/bench.json")),
+        )?;
     }
     if args.filter.is_empty() || !accuracy.is_empty() {
         execute(program("accuracy").args(&data))?;

@@ -3,6 +3,7 @@
 mod bench;
 mod linear_metric;
 mod peers;
+mod streams;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -15,6 +16,8 @@ use clap::Parser;
 enum Task {
     /// Time etalon beside its peers, and check that the answers agree
     Bench(bench::Args),
+    /// Measure what the adaptive classifiers gain and lose on a stream
+    Streams(streams::Args),
     /// Measure the tail models and scores of etalon-bounds on the real data sets
     Tails,
     /// Count how often the promises fail, for every method
@@ -30,6 +33,7 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(args),
+        Task::Streams(args) => streams::run(args),
         Task::Promises { options } => execute(program("promises").args(options)),
         Task::Tails => execute(&mut program("tails")),
         Task::LinearMetric => linear_metric::run(),

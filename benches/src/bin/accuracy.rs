@@ -30,10 +30,19 @@ struct Args {
 fn main() -> Result<()> {
     let args = Args::parse();
     let library = Library::new(args.data);
-    let sets = if args.sets.is_empty() { [Library::bundled()?, library.added()?].concat() } else { args.sets };
+    let sets = if args.sets.is_empty() {
+        [Library::bundled()?, library.added()?].concat()
+    } else {
+        args.sets
+    };
     let peers = if args.alone { &[][..] } else { &PEERS };
-    println!("Test error in % (log loss); and the share answered at a 2% error rate, with its error.\n");
-    println!("| set | etalon | answered |{}", String::from_iter(peers.iter().map(|peer| format!(" {peer} |"))));
+    println!(
+        "Test error in % (log loss); and the share answered at a 2% error rate, with its error.\n"
+    );
+    println!(
+        "| set | etalon | answered |{}",
+        String::from_iter(peers.iter().map(|peer| format!(" {peer} |")))
+    );
     println!("|---|---|---|{}", "---|".repeat(peers.len()));
     let mut log_ratios = [0.0; 2];
     for name in &sets {
@@ -45,14 +54,20 @@ fn main() -> Result<()> {
         };
         let mut ours = [0.0; 4];
         for rows in &splits {
-            ours.iter_mut().zip(measure(&all, rows)?).for_each(|(mean, one)| *mean += one / splits.len() as f64);
+            ours.iter_mut()
+                .zip(measure(&all, rows)?)
+                .for_each(|(mean, one)| *mean += one / splits.len() as f64);
         }
         let cell = |figures: &[f64]| format!("{:.2} ({:.3})", 100.0 * figures[0], figures[1]);
         let answered_error = 100.0 * ours[3] / ours[2].max(f64::MIN_POSITIVE);
         print!("| {name} | {} | {:.0}%, {answered_error:.2} |", cell(&ours), 100.0 * ours[2]);
         for &model in peers {
-            let inputs = Inputs::new()?.samples("x", all.x.view())?.indices("y", all.labels.ids())?;
-            let mut peer = Peer::start("classifiers.accuracy", &inputs.value("train_rows", &splits).value("model", model))?;
+            let inputs =
+                Inputs::new()?.samples("x", all.x.view())?.indices("y", all.labels.ids())?;
+            let mut peer = Peer::start(
+                "classifiers.accuracy",
+                &inputs.value("train_rows", &splits).value("model", model),
+            )?;
             peer.run()?;
             let theirs = peer.answer()?;
             print!(" {} |", cell(&theirs));
@@ -71,14 +86,21 @@ fn main() -> Result<()> {
 
 /// The error, the log loss, and the shares of rows that are answered and answered wrongly.
 fn measure(all: &Split, train_rows: &[usize]) -> Result<[f64; 4]> {
-    let rest = Vec::from_iter((0..all.labels.n_rows()).filter(|row| train_rows.binary_search(row).is_err()));
+    let rest = Vec::from_iter(
+        (0..all.labels.n_rows()).filter(|row| train_rows.binary_search(row).is_err()),
+    );
     let (train, test) = (all.select(train_rows), all.select(&rest));
     let model = Auto::new().fit(train.x.view(), &train.labels)?;
     let probabilities = model.scores(test.x.view())?;
     let evaluation = Evaluation::new(&probabilities, &test.labels, None)?;
     let rules = model.rules(Request { max_error: Some(0.02), ..Request::default() })?;
-    let answers = rules.abstention.map(|rule| rule.predict(&probabilities)).transpose()?.unwrap_or_default();
-    let wrong = answers.iter().zip(test.labels.ids()).filter(|(answer, id)| answer.is_some_and(|a| a != **id));
-    let [answered, wrong] = [answers.iter().flatten().count(), wrong.count()].map(|n| n as f64 / rest.len() as f64);
+    let answers =
+        rules.abstention.map(|rule| rule.predict(&probabilities)).transpose()?.unwrap_or_default();
+    let wrong = answers
+        .iter()
+        .zip(test.labels.ids())
+        .filter(|(answer, id)| answer.is_some_and(|a| a != **id));
+    let [answered, wrong] =
+        [answers.iter().flatten().count(), wrong.count()].map(|n| n as f64 / rest.len() as f64);
     Ok([evaluation.error.rate(), evaluation.log_loss, answered, wrong])
 }

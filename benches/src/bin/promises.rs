@@ -14,7 +14,8 @@ use rand::seq::SliceRandom;
 use rand_distr::StandardNormal;
 use rayon::prelude::*;
 
-const METHODS: [Method; 6] = [Method::Knn, Method::Svm, Method::Ridge, Method::Density, Method::LinearMetric, Method::Auto];
+const METHODS: [Method; 6] =
+    [Method::Knn, Method::Svm, Method::Ridge, Method::Density, Method::LinearMetric, Method::Auto];
 const REAL_SETS: [&str; 4] = ["satellite", "spam", "shuttle", "dna"];
 /// The rows to fit on, to calibrate on, and that stand for the future.
 const ROWS: [usize; 3] = [300, 500, 2000];
@@ -49,8 +50,14 @@ struct Draw {
 fn main() -> Result<()> {
     let args = Args::parse();
     let library = Library::new(args.data);
-    let real = REAL_SETS.iter().map(|name| library.load_unscaled(name)?.pooled()).collect::<Result<Vec<_>>>()?;
-    println!("In % of {} draws, with rows {ROWS:?}, error rate {MAX_ERROR} and coverage {COVERAGE}.\n", args.draws);
+    let real = REAL_SETS
+        .iter()
+        .map(|name| library.load_unscaled(name)?.pooled())
+        .collect::<Result<Vec<_>>>()?;
+    println!(
+        "In % of {} draws, with rows {ROWS:?}, error rate {MAX_ERROR} and coverage {COVERAGE}.\n",
+        args.draws
+    );
     println!(
         "| data | method | calibrated: exceeded | answered | coverage | cross-validated: exceeded | answered \
          | coverage | answers fewer than Bonferroni | interval covers | false shift |\n|{}",
@@ -63,8 +70,14 @@ fn main() -> Result<()> {
                 _ => run(method, &synthetic(seed)?, seed),
             };
             let draws = (0..args.draws).into_par_iter().map(draw).collect::<Result<Vec<_>>>()?;
-            let mean = |of: &dyn Fn(&Draw) -> f64| format!(" {:.1} |", 100.0 * draws.iter().map(of).sum::<f64>() / draws.len() as f64);
-            let basis = |of: fn(&Draw) -> &Kept| mean(&|d| of(d).exceeded.into()) + &mean(&|d| of(d).answered) + &mean(&|d| of(d).coverage);
+            let mean = |of: &dyn Fn(&Draw) -> f64| {
+                format!(" {:.1} |", 100.0 * draws.iter().map(of).sum::<f64>() / draws.len() as f64)
+            };
+            let basis = |of: fn(&Draw) -> &Kept| {
+                mean(&|d| of(d).exceeded.into())
+                    + &mean(&|d| of(d).answered)
+                    + &mean(&|d| of(d).coverage)
+            };
             println!(
                 "| {kind} | {method:?} |{}{}{}{}{}",
                 basis(|d| &d.exact),
@@ -85,7 +98,8 @@ fn synthetic(seed: u64) -> Result<Split> {
     for _ in 0..ROWS.iter().sum() {
         let class = rng.random_range(0..=n_classes) % n_classes;
         for feature in 0..6 {
-            let value = rng.sample::<f64, _>(StandardNormal) + if feature == class { 1.9 } else { 0.0 };
+            let value =
+                rng.sample::<f64, _>(StandardNormal) + if feature == class { 1.9 } else { 0.0 };
             values.push(if seed.is_multiple_of(2) { value } else { (value / 2.0).exp() });
         }
         ids.push(class);
@@ -94,7 +108,8 @@ fn synthetic(seed: u64) -> Result<Split> {
 }
 
 fn predict(model: &Model, rows: &Split) -> Result<(Predictions, Shift)> {
-    let names = Vec::from_iter((1..=rows.x.view().n_features()).map(|number| format!("column {number}")));
+    let names =
+        Vec::from_iter((1..=rows.x.view().n_features()).map(|number| format!("column {number}")));
     let predictions = model.predict_table(&Table::from_samples(rows.x.view(), &names)?)?;
     let shift = model.shift(&predictions)?;
     Ok((predictions, shift))
@@ -104,15 +119,27 @@ fn run(method: Method, all: &Split, seed: u64) -> Result<Draw> {
     let mut order = Vec::from_iter(0..all.labels.n_rows());
     order.shuffle(&mut seeded_rng(seed));
     let mut order = order.into_iter();
-    let [train, calibration, future] = ROWS.map(|count| all.select(&Vec::from_iter(order.by_ref().take(count))));
-    let fit = Auto::new().method(method).seed(seed).fit_dataset(&etalon_auto::Dataset::numbered(train.x.view(), &train.labels)?)?;
+    let [train, calibration, future] =
+        ROWS.map(|count| all.select(&Vec::from_iter(order.by_ref().take(count))));
+    let fit = Auto::new()
+        .method(method)
+        .seed(seed)
+        .fit_dataset(&etalon_auto::Dataset::numbered(train.x.view(), &train.labels)?)?;
     let mut model = fit.model;
     let (predictions, shift) = predict(&model, &future)?;
     let judge = |model: &Model, basis: &etalon_core::Scores, labels: &Labels| -> Result<Kept> {
-        let rules = model.rules(Request { max_error: Some(MAX_ERROR), coverage: Some(COVERAGE), allow_shift: true })?;
+        let rules = model.rules(Request {
+            max_error: Some(MAX_ERROR),
+            coverage: Some(COVERAGE),
+            allow_shift: true,
+        })?;
         let answers = rules.apply(&predictions, &shift)?;
         let n_answered = answers.classes.iter().flatten().count() as f64;
-        let wrong = answers.classes.iter().zip(future.labels.ids()).filter(|(answer, id)| answer.is_some_and(|a| a != **id));
+        let wrong = answers
+            .classes
+            .iter()
+            .zip(future.labels.ids())
+            .filter(|(answer, id)| answer.is_some_and(|a| a != **id));
         let share = rules.abstention.as_ref().map_or(0.0, |rule| rule.estimated_share());
         Ok(Kept {
             exceeded: wrong.count() as f64 > MAX_ERROR * n_answered,
@@ -124,7 +151,8 @@ fn run(method: Method, all: &Split, seed: u64) -> Result<Draw> {
     let cross_validated = judge(&model, &fit.held_out, &train.labels)?;
     let unseen = predict(&model, &calibration)?.0;
     model.calibrate(&unseen, &calibration.labels, None)?;
-    let error = future.labels.count_errors(&predictions.probabilities.best())? as f64 / ROWS[2] as f64;
+    let error =
+        future.labels.count_errors(&predictions.probabilities.best())? as f64 / ROWS[2] as f64;
     let (low, high) = model.held_out_error().interval();
     Ok(Draw {
         cross_validated,
@@ -142,7 +170,10 @@ fn bonferroni_share(probabilities: &etalon_core::Scores, labels: &Labels) -> Res
     for twentieths in (1..=20).rev() {
         let least = answers[(answers.len() * twentieths).div_ceil(20) - 1].0;
         let taken = &answers[..answers.partition_point(|answer| answer.0 >= least)];
-        let estimate = ErrorEstimate::from_counts(taken.iter().filter(|answer| answer.1).count(), taken.len())?;
+        let estimate = ErrorEstimate::from_counts(
+            taken.iter().filter(|answer| answer.1).count(),
+            taken.len(),
+        )?;
         if estimate.interval_at(1.0 - 2.0 * 0.05 / 20.0)?.1 <= MAX_ERROR {
             return Ok(taken.len() as f64 / answers.len() as f64);
         }
@@ -153,13 +184,18 @@ fn bonferroni_share(probabilities: &etalon_core::Scores, labels: &Labels) -> Res
 /// The shift check does not depend on the method, so the quickest will do.
 fn test_files(library: &Library) -> Result<()> {
     let read = |file: &str| -> Result<_> {
-        Ok(Reader::open(library.find(file)?, &Format { case: Case::Keep, ..Format::default() })?.read_all()?)
+        Ok(Reader::open(library.find(file)?, &Format { case: Case::Keep, ..Format::default() })?
+            .read_all()?)
     };
     println!("\n| test file | verdict | AUC |\n|---|---|---|");
     for name in [Library::bundled()?, library.added()?].concat() {
         let data = read(&format!("{name}.train.csv"))?.dataset(&Roles::default())?;
         let model = Auto::new().method(Method::Knn).fit_dataset(&data)?.model;
-        let shift = model.shift(&model.predict_table(&model.encoding().read(&read(&format!("{name}.test.csv"))?)?)?)?;
+        let shift =
+            model
+                .shift(&model.predict_table(
+                    &model.encoding().read(&read(&format!("{name}.test.csv"))?)?,
+                )?)?;
         println!("| {name} | {:?} | {:.2} |", shift.verdict, shift.auc);
     }
     let speakers = Roles { group: Some("speaker".into()), ..Roles::default() };
@@ -167,7 +203,11 @@ fn test_files(library: &Library) -> Result<()> {
     let by_rows = etalon_auto::Dataset { groups: None, ..grouped.clone() };
     println!("\n| vowel's held-out error, % | by row | by speaker |\n|---|---|---|");
     for method in METHODS {
-        let error = |data| Ok::<_, anyhow::Error>(100.0 * Auto::new().method(method).fit_dataset(data)?.evaluation.error.rate());
+        let error = |data| {
+            Ok::<_, anyhow::Error>(
+                100.0 * Auto::new().method(method).fit_dataset(data)?.evaluation.error.rate(),
+            )
+        };
         println!("| {method:?} | {:.1} | {:.1} |", error(&by_rows)?, error(&grouped)?);
     }
     Ok(())

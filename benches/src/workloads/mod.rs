@@ -1,10 +1,11 @@
 //! What is compared. Each module lists one crate's workloads.
 
+mod automatic;
 mod confidence;
 pub mod linear_metric;
-mod automatic;
 mod neighbours;
 mod stability;
+mod streams;
 
 use anyhow::Result;
 
@@ -47,5 +48,6 @@ pub fn all(added: &[String]) -> Vec<Workload> {
     all.extend(linear_metric::workloads());
     all.extend(confidence::workloads());
     all.extend(automatic::workloads(added));
+    all.extend(streams::workloads());
     all
 }

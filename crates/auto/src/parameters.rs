@@ -1,9 +1,7 @@
 //! The choices that a user can make, and the fit that follows them.
 
 use etalon_confidence::{Basis, Evaluation, Promises};
-use etalon_core::{
-    ClassWeights, Classifier, Groups, Labels, Learner, Progress, Samples, Scores,
-};
+use etalon_core::{ClassWeights, Classifier, Groups, Labels, Learner, Progress, Samples, Scores};
 use etalon_kernel_learning::Kernel;
 use etalon_metrics::{Metric, Weights};
 use etalon_table::{Dataset, Encoding, Scale};
@@ -273,6 +271,9 @@ impl Learner for Auto {
         labels: &Labels,
         groups: Option<&Groups>,
     ) -> etalon_core::Result<Scores> {
-        Ok(self.fit_dataset(&Dataset { groups: groups.cloned(), ..Dataset::numbered(x, labels)? }).map_err(Error::into_core)?.held_out)
+        Ok(self
+            .fit_dataset(&Dataset { groups: groups.cloned(), ..Dataset::numbered(x, labels)? })
+            .map_err(Error::into_core)?
+            .held_out)
     }
 }
