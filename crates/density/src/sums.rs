@@ -15,7 +15,7 @@ const COLUMNS_PER_RUN: usize = 1024;
 /// Rungs that share two exponentials. Each squaring doubles the rounding error, so after five the
 /// terms are computed afresh.
 const RUNGS_PER_STAGE: usize = 12;
-/// A term below e to the minus this is dropped from all later stages.
+/// A term below e to the minus this is dropped.
 const NEGLIGIBLE: f32 = 30.0;
 /// Added to squares, to keep them clear of subnormal numbers, which are slow on some processors.
 const FLOOR: f32 = 1e-18;
@@ -98,21 +98,28 @@ impl Rates {
         let (n_queries, n_rows) = (batch.n_rows(), engine.n_rows());
         let mut nearest = vec![f32::INFINITY; n_queries];
         let mut totals = vec![0.0; n_queries * self.rates.len()];
-        let stride = COLUMNS_PER_RUN.min(n_rows).next_multiple_of(LANES) + LANES;
-        let mut buffer = vec![0.0; n_queries * stride];
+        let stride = COLUMNS_PER_RUN.min(n_rows).next_multiple_of(LANES) + 2 * LANES;
+        let (mut buffer, mut lens) = (vec![0.0; n_queries * stride], vec![0; n_queries]);
+        let widest = self.rates[..self.n_bandwidths].iter().copied().fold(f32::MAX, f32::min);
+        let (reach, mut masked) = (NEGLIGIBLE / widest, Vec::new());
         for start in (0..n_rows).step_by(COLUMNS_PER_RUN) {
-            let len = COLUMNS_PER_RUN.min(n_rows - start);
-            engine.blocks(batch, start..start + len, |block| {
-                for (query, values) in block.rows() {
-                    let at = query * stride + block.columns().start - start;
-                    buffer[at..][..values.len()].copy_from_slice(values);
-                }
+            engine.blocks(batch, start..n_rows.min(start + COLUMNS_PER_RUN), |block| {
+                let (first, len) = (first_row + block.columns().start, block.columns().len());
+                dispatch!(level(), simd => for (query, mut values) in block.whole_panels() {
+                    let skipped = within(left_out(query), first, len);
+                    if !skipped.is_empty() || len < values.len() {
+                        values[..len].clone_into(&mut masked);
+                        masked.resize(values.len(), f32::INFINITY);
+                        skipped.iter().for_each(|row| masked[row - first] = f32::INFINITY);
+                        values = &masked;
+                    }
+                    let out = &mut buffer[query * stride + lens[query]..];
+                    lens[query] += keep_below(simd, values, nearest[query] + reach, out);
+                });
             });
             let rows = buffer.chunks_mut(stride).zip(totals.chunks_mut(self.rates.len()));
             dispatch!(level(), simd => for (query, (values, totals)) in rows.enumerate() {
-                for row in within(left_out(query), first_row + start, len) {
-                    values[row - first_row - start] = f32::INFINITY;
-                }
+                let len = std::mem::take(&mut lens[query]);
                 self.add_run(simd, values, len, &mut nearest[query], totals);
             });
         }
@@ -196,6 +203,24 @@ pub(crate) fn within(rows: &[usize], first: usize, len: usize) -> &[usize] {
     &rows[rows.partition_point(|&row| row < first)..rows.partition_point(|&row| row < first + len)]
 }
 
+/// Writes the values that are at most `limit` to the front of `out`, and returns their number.
+#[inline(always)]
+fn keep_below<S: Simd>(simd: S, values: &[f32], limit: f32, out: &mut [f32]) -> usize {
+    let mut kept = 0;
+    for run in values.chunks_exact(S::f32s::LEN) {
+        let run = S::f32s::from_slice(simd, run);
+        kept += pack::<S>(run, run.simd_le(limit.min(f32::MAX)), &mut out[kept..]);
+    }
+    kept
+}
+
+/// Writes the `chosen` lanes to the front of `out`, and returns their number.
+#[inline(always)]
+fn pack<S: Simd>(run: S::f32s, chosen: S::mask32s, out: &mut [f32]) -> usize {
+    run.compress(chosen).store_slice(&mut out[..S::f32s::LEN]);
+    chosen.to_bitmask().count_ones() as usize
+}
+
 /// The first `len` values, filled up to whole vectors with rows that are infinitely far.
 #[inline(always)]
 fn padded<S: Simd>(simd: S, values: &mut [f32], len: usize) -> &mut [f32] {
@@ -242,9 +267,7 @@ fn stage<S: Simd>(
         // Squaring the last vector's terms overlaps with the wait for this one's.
         let next = [exp::<S>(excess * -rates[0]), exp::<S>(excess * -rates[1])];
         add_squarings::<S>(&mut sums, std::mem::replace(&mut terms, next));
-        let near = excess.simd_lt(reach);
-        run.compress(near).store_slice(&mut values[kept..kept + lanes]);
-        kept += near.to_bitmask().count_ones() as usize;
+        kept += pack::<S>(run, excess.simd_lt(reach), &mut values[kept..]);
     }
     add_squarings::<S>(&mut sums, terms);
     let mut reduced = [0.0; RUNGS_PER_STAGE];

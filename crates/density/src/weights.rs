@@ -1,6 +1,8 @@
 //! Row weights as shares, and the moments and quantiles that bandwidth rules need.
 
 use etalon_core::{Error, Result};
+use etalon_metrics::simd::prelude::*;
+use etalon_metrics::simd::{dispatch, level};
 
 /// How much each row counts.
 #[derive(Debug, Clone, PartialEq)]
@@ -79,17 +81,20 @@ impl Shares {
 
 /// The least and the greatest of some values, of which there is at least one.
 pub(crate) fn extremes(values: &[f64]) -> (f64, f64) {
-    // Separate lanes and plain comparisons let this vectorise.
-    let (mut least, mut greatest) = ([values[0]; 8], [values[0]; 8]);
-    let (runs, rest) = values.as_chunks::<8>();
+    dispatch!(level(), simd => extremes_with(simd, values))
+}
+
+#[inline(always)]
+fn extremes_with<S: Simd>(simd: S, values: &[f64]) -> (f64, f64) {
+    let [mut least, mut greatest] = [S::f64s::splat(simd, values[0]); 2];
+    let runs = values.chunks_exact(S::f64s::LEN);
+    let rest = runs.remainder().iter();
     for run in runs {
-        for ((least, greatest), &value) in least.iter_mut().zip(&mut greatest).zip(run) {
-            *least = if value < *least { value } else { *least };
-            *greatest = if value > *greatest { value } else { *greatest };
-        }
+        let run = S::f64s::from_slice(simd, run);
+        (least, greatest) = (least.min(run), greatest.max(run));
     }
-    let both = least.iter().chain(&greatest).chain(rest);
-    both.fold((values[0], values[0]), |(least, greatest), &v| (least.min(v), greatest.max(v)))
+    let found = (least.reduce_min(), greatest.reduce_max());
+    rest.fold(found, |(least, greatest), &value| (least.min(value), greatest.max(value)))
 }
 
 /// The median of some values, of which there is at least one.

@@ -10,9 +10,8 @@ use crate::weights::{Shares, median};
 
 /// Up to this many rows, `f64` costs next to nothing.
 const FEW_ROWS: usize = 128;
-/// `f32` places a query to 6e-8 of its distance from the rows' centre. That is good enough unless
-/// the bandwidth and the nearest row's distance are both this many times smaller.
-const RESOLUTION: f64 = 1000.0;
+/// The most features for which the engine subtracts coordinates; beyond, it takes dot products.
+const FEW_FEATURES: usize = 24;
 /// Beyond this ratio to the engine's scale, a length's square nears the limits of `f32`.
 const RANGE: f64 = 1e9;
 
@@ -26,6 +25,31 @@ pub struct Estimate {
     /// It is 1 where one row or none carries the density. It takes the rows as independent and the
     /// bandwidth as given, and leaves out the bias of smoothing.
     pub relative_variance: f64,
+}
+
+/// How near a log density must be to the `f64` one.
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Accuracy {
+    /// About 1e-5.
+    Absolute,
+    /// About 1e-4 × (1 + d² / h²) at worst, where d is the distance to the nearest row.
+    Relative,
+}
+
+impl Accuracy {
+    /// Whether `f32` reaches it. `remoteness` is the query's distance from the rows' centre and
+    /// `nearest` that from the nearest row, both in bandwidths.
+    fn holds(self, remoteness: f64, nearest: f64, n_features: usize) -> bool {
+        // The rows that matter lie about this far from the query.
+        let square = nearest * nearest + 1.0;
+        let products = if n_features > FEW_FEATURES { remoteness * remoteness } else { 0.0 };
+        let error = |rounded: f64| 1e-7 * (rounded + remoteness * square.sqrt() / 2.0);
+        match self {
+            Self::Absolute => error(square + 3.0 * products) <= 1e-5,
+            // The engine redoes near pairs, so dot products add only a relative error.
+            Self::Relative => error(square) <= 1e-4 * square,
+        }
+    }
 }
 
 /// Rows in coordinates where the window is spherical.
@@ -60,6 +84,7 @@ impl Evaluator {
         &self,
         queries: Samples<'_>,
         bandwidths: &[f64],
+        accuracy: Accuracy,
         left_out: Option<&[usize]>,
         progress: &Progress,
     ) -> Result<Vec<Estimate>> {
@@ -68,7 +93,7 @@ impl Evaluator {
         let volumes: Vec<f64> = bandwidths.iter().map(volumes).collect();
         let mut found = match &self.fast {
             Some((engine, centre)) => {
-                in_f32(engine, centre, queries, bandwidths, &skipped, progress)?
+                in_f32(engine, centre, queries, bandwidths, accuracy, &skipped, progress)?
             }
             None => vec![None; queries.n_rows() * bandwidths.len()],
         };
@@ -124,11 +149,14 @@ fn in_f32<'r>(
     centre: &[f64],
     queries: Samples<'_>,
     bandwidths: &[f64],
+    accuracy: Accuracy,
     skipped: &(dyn Fn(usize) -> &'r [usize] + Sync),
     progress: &Progress,
 ) -> Result<Vec<Option<Estimate>>> {
     let scale = engine.scale();
     let rates = Rates::new(bandwidths, scale);
+    // A ladder's rungs are computed from one another, so all must be in range.
+    let in_range = bandwidths.iter().all(|h| (RANGE.recip()..RANGE).contains(&(h / scale)));
     let parts = engine.scan(queries, progress, |rows, batch| {
         let sums = rates.sum(engine, batch, 0, &|query| skipped(rows.start + query));
         let (mut found, mut scratch) = (Vec::new(), Vec::new());
@@ -136,17 +164,15 @@ fn in_f32<'r>(
             let n = (engine.n_rows() - skipped(row).len()) as f64;
             let offsets = queries.row(row, &mut scratch).iter().zip(centre);
             let remoteness = offsets.map(|(v, c)| ((v - c) / scale).powi(2)).sum::<f64>().sqrt();
-            // A ladder's rungs are computed from one another, so all must be in range.
-            let in_range = |h: &f64| (RANGE.recip()..RANGE).contains(&(h / scale));
-            let sound = remoteness < RANGE && bandwidths.iter().all(in_range);
+            let sound = in_range && remoteness < RANGE;
             found.extend(bandwidths.iter().enumerate().map(|(at, h)| {
                 let line = sums.line(at);
                 let (nearest, sum) = (f64::from(line.nearest[query]), line.sums[query]);
-                (sound && nearest.sqrt().max(h / scale) * RESOLUTION >= remoteness).then(|| {
-                    Estimate {
-                        log_density: (sum / n).ln() - nearest * line.rate,
-                        relative_variance: relative_variance(n, sum, line.squares[query]),
-                    }
+                let [remoteness, gap] =
+                    [remoteness, nearest.sqrt()].map(|length| length * (scale / h));
+                (sound && accuracy.holds(remoteness, gap, centre.len())).then(|| Estimate {
+                    log_density: (sum / n).ln() - nearest * line.rate,
+                    relative_variance: relative_variance(n, sum, line.squares[query]),
                 })
             }));
         }

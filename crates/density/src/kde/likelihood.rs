@@ -2,7 +2,7 @@
 
 use etalon_core::{Error, Progress, Result, argmax, sample_rows};
 
-use super::evaluate::Evaluator;
+use super::evaluate::{Accuracy, Evaluator};
 use crate::ladder;
 
 /// Of more rows, a seeded sample of this many is scored, each against all the others.
@@ -23,7 +23,13 @@ pub(super) fn search(evaluator: &Evaluator, spread: f64, progress: &Progress) ->
     let queries = rows.select(&scored);
     let best_of = |bandwidths: &[f64]| -> Result<usize> {
         progress.start("choosing the bandwidth", scored.len());
-        let estimates = evaluator.estimates(queries.view(), bandwidths, Some(&scored), progress)?;
+        let estimates = evaluator.estimates(
+            queries.view(),
+            bandwidths,
+            Accuracy::Relative,
+            Some(&scored),
+            progress,
+        )?;
         let mut likelihoods = vec![0.0; bandwidths.len()];
         for (&row, estimates) in scored.iter().zip(estimates.chunks(bandwidths.len())) {
             for (likelihood, estimate) in likelihoods.iter_mut().zip(estimates) {

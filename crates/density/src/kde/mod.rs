@@ -12,7 +12,7 @@ use crate::bandwidth::check_bandwidths;
 use crate::weights::Shares;
 use crate::{Bandwidth, Univariate, Window};
 pub use evaluate::Estimate;
-use evaluate::Evaluator;
+use evaluate::{Accuracy, Evaluator};
 use shape::Geometry;
 pub use shape::Shape;
 
@@ -56,8 +56,7 @@ impl Kde {
     }
 
     /// Computes everything in `f64`. Otherwise a Gaussian window on many unweighted rows uses
-    /// `f32` terms, and a log density is good to about 1e-6 × (1 + d² / h²), where d is the
-    /// distance to the nearest row.
+    /// `f32` terms for the queries where they give the log density to about 1e-5.
     pub fn double_precision(self, double_precision: bool) -> Self {
         Self { double_precision, ..self }
     }
@@ -163,20 +162,32 @@ impl KdeModel {
     /// # Errors
     /// As [`KdeModel::log_density`].
     pub fn estimates(&self, x: Samples<'_>) -> Result<Vec<Estimate>> {
-        self.family(x, &[self.bandwidth()])
+        self.evaluate(x, &[self.bandwidth()], Accuracy::Absolute)
     }
 
     /// The estimates at each of `bandwidths` in place of the model's own, from one pass over the
     /// pairs. The result is row-major: rows by bandwidths. A [`ladder`](crate::ladder) is fastest.
     ///
+    /// Without [`Kde::double_precision`], the rounding error of these log densities grows with the
+    /// distance d to the nearest row: it is typically 1e-6 × (1 + d² / h²).
+    ///
     /// # Errors
     /// As [`KdeModel::log_density`], and unless there are bandwidths, all finite and above 0.
     pub fn family(&self, x: Samples<'_>, bandwidths: &[f64]) -> Result<Vec<Estimate>> {
+        self.evaluate(x, bandwidths, Accuracy::Relative)
+    }
+
+    fn evaluate(
+        &self,
+        x: Samples<'_>,
+        bandwidths: &[f64],
+        accuracy: Accuracy,
+    ) -> Result<Vec<Estimate>> {
         x.check_features(self.n_features())?;
         check_bandwidths(bandwidths)?;
         let mapped = self.geometry.map(x)?;
         let queries = mapped.as_ref().map_or(x, OwnedSamples::view);
-        self.evaluator.estimates(queries, bandwidths, None, &Progress::new())
+        self.evaluator.estimates(queries, bandwidths, accuracy, None, &Progress::new())
     }
 
     /// Draws `count` rows from the density.
@@ -211,7 +222,6 @@ impl KdeModel {
     fn univariate_by(&self, rule: Bandwidth) -> Result<Univariate> {
         let Saved { rows, weights, window, .. } = &self.saved;
         rows.view().check_features(1)?;
-        let values = rows.view().values(&mut Vec::new()).to_vec();
-        Univariate::fit(values, weights.as_deref(), *window, rule)
+        Univariate::fit(rows.view().values(&mut Vec::new()), weights.as_deref(), *window, rule)
     }
 }

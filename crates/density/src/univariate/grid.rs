@@ -14,6 +14,8 @@ const BINS_PER_BANDWIDTH: f64 = 16.0;
 const VALUES_PER_TASK: usize = 1 << 16;
 /// Covers the cut tail of the window and the rounding of sums, as a share of the window's peak.
 const ROUNDING: f64 = 1e-9;
+/// Adding this to a whole number leaves that number in the low bits.
+const WHOLE: f64 = (1_u64 << 52) as f64;
 
 /// A density on equally spaced points.
 #[derive(Debug, Clone, PartialEq)]
@@ -104,27 +106,46 @@ impl Univariate {
 
     /// Splits each value's share between the two bins beside it.
     fn fill(&self, bins: &Bins) -> Vec<f64> {
-        let (per_unit, last) = (bins.width.recip(), (bins.len - 1) as f64);
         let per_task = VALUES_PER_TASK.max(16 * bins.len);
-        let fill = |(task, values): (usize, &[f64])| {
-            let mut masses = vec![0.0; bins.len];
-            for (row, value) in (task * per_task..).zip(values) {
-                let position = (value - bins.low) * per_unit + bins.margin as f64;
-                if (0.0..last).contains(&position) {
-                    let (bin, share) = (position as i32, self.shares.of(row));
-                    let upper = (position - f64::from(bin)) * share;
-                    masses[bin as usize] += share - upper;
-                    masses[bin as usize + 1] += upper;
-                }
+        let tally = |(task, values): (usize, &[f64])| match self.shares.unequal() {
+            None => bins.tally(values, std::iter::repeat(self.shares.of(0))),
+            Some(shares) => bins.tally(values, shares[task * per_task..].iter().copied()),
+        };
+        let parts: Vec<_> = self.values.par_chunks(per_task).enumerate().map(tally).collect();
+        let mut masses = vec![0.0; bins.len];
+        for part in parts {
+            for (bin, [whole, upper]) in part[..bins.len - 1].iter().enumerate() {
+                masses[bin] += whole - upper;
+                masses[bin + 1] += upper;
             }
-            masses
-        };
-        let parts: Vec<Vec<f64>> = self.values.par_chunks(per_task).enumerate().map(fill).collect();
-        let add = |mut total: Vec<f64>, part: Vec<f64>| {
-            total.iter_mut().zip(part).for_each(|(total, part)| *total += part);
-            total
-        };
-        parts.into_iter().reduce(add).unwrap_or_default()
+        }
+        masses
+    }
+}
+
+impl Bins {
+    /// For each bin, the shares of the values between it and the next, and the part of them that
+    /// is the next one's. The last bin collects the values that are out of reach.
+    #[inline(always)]
+    fn tally(&self, values: &[f64], mut shares: impl Iterator<Item = f64>) -> Vec<[f64; 2]> {
+        const RUN: usize = 256;
+        let (per_unit, last) = (self.width.recip(), (self.len - 1) as f64);
+        let mut tallies = vec![[0.0; 2]; self.len];
+        let (mut bins, mut fractions) = ([0; RUN], [0.0; RUN]);
+        dispatch!(level(), _ => for values in values.chunks(RUN) {
+            // This loop vectorises, and the next cannot.
+            for ((value, bin), fraction) in values.iter().zip(&mut bins).zip(&mut fractions) {
+                let position = (value - self.low) * per_unit + self.margin as f64;
+                let position = if position >= 0.0 && position < last { position } else { last };
+                *fraction = position - position.floor();
+                *bin = (position.floor() + WHOLE).to_bits() as u32;
+            }
+            for ((&bin, fraction), share) in bins.iter().zip(&fractions[..values.len()]).zip(&mut shares) {
+                let [whole, upper] = &mut tallies[bin as usize];
+                (*whole, *upper) = (*whole + share, *upper + fraction * share);
+            }
+        });
+        tallies
     }
 }
 

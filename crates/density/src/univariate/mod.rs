@@ -10,6 +10,9 @@ use crate::weights::{Shares, extremes};
 use crate::{Bandwidth, Kde, Window};
 pub use grid::Grid;
 
+/// From here on, checking the values is worth another thread.
+const MANY_VALUES: usize = 1 << 16;
+
 /// A kernel density estimate of one variable. It is cheap to fit, builds no index, and adds the
 /// distribution function, the mode and binned evaluation on a grid.
 ///
@@ -47,18 +50,21 @@ impl Univariate {
                 .fit(Samples::from_rows(values, 1)?)?
                 .univariate();
         }
-        Self::fit(values.to_vec(), None, Window::Gaussian, bandwidth)
+        Self::fit(values, None, Window::Gaussian, bandwidth)
     }
 
     pub(crate) fn fit(
-        values: Vec<f64>,
+        values: &[f64],
         weights: Option<&[f64]>,
         window: Window,
         rule: Bandwidth,
     ) -> Result<Self> {
-        Samples::from_rows(&values, 1)?;
         let shares = Shares::new(values.len(), weights)?;
-        let (least, greatest) = extremes(&values);
+        let (values, range) = match values.len() > MANY_VALUES {
+            true => rayon::join(|| values.to_vec(), || checked_extremes(values)),
+            false => (values.to_vec(), checked_extremes(values)),
+        };
+        let (least, greatest) = range?;
         if (greatest - least).is_infinite() {
             return Err(Error::Data("the range of the values is too wide to measure".into()));
         }
@@ -123,4 +129,9 @@ impl Univariate {
     fn mean_of(&self, term: impl Fn(f64) -> f64) -> f64 {
         self.shares.mean_of(&self.values, term)
     }
+}
+
+fn checked_extremes(values: &[f64]) -> Result<(f64, f64)> {
+    Samples::from_rows(values, 1)?;
+    Ok(extremes(values))
 }

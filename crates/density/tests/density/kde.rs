@@ -88,6 +88,17 @@ fn what_f32_cannot_resolve_is_redone_in_f64() {
 }
 
 #[test]
+fn the_models_own_log_density_has_a_small_absolute_error() {
+    for (width, h) in [(2, 0.02), (8, 0.3), (40, 0.5), (40, 3.0)] {
+        let rows = normal(1500 * width, 8);
+        let queries = Vec::from_iter(normal(60 * width, 9).iter().map(|value| value.powi(3)));
+        let expected = Vec::from_iter(queries.chunks(width).map(|z| textbook(&rows, z, h).0));
+        let model = fit(Kde::new().bandwidth(h), &rows, width);
+        assert_all_near(&log_density(&model, &queries), &expected, 1e-5);
+    }
+}
+
+#[test]
 fn estimates_do_not_depend_on_the_batch_or_the_threads() {
     let (model, queries) = (fit(Kde::new(), &normal(6000, 4), 3), normal(900, 5));
     let family = |queries: &[f64]| model.family(samples(queries, 3), &ladder(2.0, 20)).unwrap();
