@@ -1,6 +1,7 @@
 //! The crate against plain `f64` references, worked examples and known limits.
 #![cfg(test)]
 
+mod extremes;
 mod held_out;
 mod kde;
 mod limits;
