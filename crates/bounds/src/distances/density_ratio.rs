@@ -6,7 +6,8 @@ use etalon_metrics::Metric;
 
 use super::DistanceLaw;
 use super::law::check_distances;
-use super::reference::{Answer, Queries, Reference};
+use super::reference::Reference;
+use super::scan::{Answer, Queries};
 use crate::shares::shares;
 
 /// Each class's share of Σ size × density at `t`, from one object's distances to the rows of each

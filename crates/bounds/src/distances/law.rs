@@ -174,13 +174,6 @@ impl<'a> DistanceLaw<'a> {
         })
     }
 
-    /// At least the KDE's tail, for `t` below all distances, and at least 1/2 otherwise. It needs
-    /// no quartiles: every window is moved to the least distance, and is as wide as it can be.
-    pub(super) fn kde_ceiling(&self, t: f64) -> Result<f64> {
-        let widest = 0.9 * self.deviation() * (self.size() as f64).powf(-0.2);
-        tail::normal_estimate(self.summary.least, widest, t)
-    }
-
     /// The shortest length that the tail at `t` depended on, once it has been worked out.
     pub(super) fn finest_length(&self, model: Tail, t: f64) -> f64 {
         if model == Estimate::Empirical.into() {

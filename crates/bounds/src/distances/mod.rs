@@ -1,10 +1,12 @@
 //! Everything that measures distances or estimates their density.
 
 mod density_ratio;
+mod kde_rivals;
 mod law;
 mod normaliser;
 mod object;
 mod reference;
+mod scan;
 mod stability;
 mod summary;
 mod tail_model;

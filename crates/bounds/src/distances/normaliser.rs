@@ -4,7 +4,7 @@ use etalon_core::{Classifier, Groups, Labels, Learner, Progress, Result, Samples
 use etalon_metrics::Metric;
 
 use super::object::Object;
-use super::reference::Queries;
+use super::scan::Queries;
 use super::{Bound, Stability, StabilityModel, Tail};
 use crate::normalised_log_odds;
 use crate::shares::shares;

@@ -2,15 +2,14 @@
 
 use etalon_core::Result;
 
-use super::reference::{Answer, Distances};
+use super::kde_rivals::kde_rivals;
+use super::scan::{Answer, Distances};
 use super::summary::smallest;
 use super::{DistanceLaw, Estimate, Tail};
 use crate::{Rival, ln_stability, majority};
 
 /// The margin compares the mean distances to this many rows of each class.
 const MARGIN_ROWS: usize = 3;
-/// A class is passed over if it adds less than this share to the expected number of near rivals.
-const NEGLIGIBLE: f64 = 1e-8;
 
 pub(super) struct Object<'a> {
     /// One for each class that has rows.
@@ -63,7 +62,7 @@ impl<'a> Object<'a> {
             smallest(own.distances, needed)[needed - 1]
         };
         let rivals = if model == Estimate::Kde.into() {
-            self.kde_rivals(class, k, t)?
+            kde_rivals(self.rivals(class), k, t)?
         } else {
             let rival =
                 |law: &DistanceLaw| Ok(Rival { size: law.size(), tail: law.tail(model, t)? });
@@ -72,26 +71,6 @@ impl<'a> Object<'a> {
         let lengths = self.rivals(class).map(|law| law.finest_length(model, t));
         self.finest_length = lengths.fold(self.finest_length, f64::min);
         ln_stability(&rivals, k)
-    }
-
-    /// The rivals that matter. Gaussian windows fall so fast that most classes need no density.
-    fn kde_rivals(&self, class: usize, k: usize, t: f64) -> Result<Vec<Rival>> {
-        let with_ceiling = |law| Ok((law, DistanceLaw::kde_ceiling(law, t)? * law.size() as f64));
-        let mut laws = self.rivals(class).map(with_ceiling).collect::<Result<Vec<_>>>()?;
-        laws.sort_by(|a, b| b.1.total_cmp(&a.1));
-        let (mut rivals, mut expected) = (Vec::new(), 0.0_f64);
-        for (law, ceiling) in laws {
-            if ceiling <= NEGLIGIBLE * expected.min(1.0) {
-                break;
-            }
-            let rival = Rival { size: law.size(), tail: law.estimate(Estimate::Kde, t)? };
-            // A class too small to overturn the vote alone leaves the risk to the far ones.
-            if rival.size > k - majority(k) {
-                expected += rival.size as f64 * rival.tail;
-            }
-            rivals.push(rival);
-        }
-        Ok(rivals)
     }
 }
 

@@ -4,7 +4,8 @@ use etalon_core::{Error, Groups, Labels, Progress, Result, Samples};
 use etalon_metrics::Metric;
 
 use super::object::Object;
-use super::reference::{Queries, Reference};
+use super::reference::Reference;
+use super::scan::Queries;
 use super::{DistanceLaw, Status, Tail};
 use crate::substitution::check_k;
 

@@ -56,6 +56,20 @@ pub(super) fn count_within(distances: &[f64], t: f64) -> usize {
     dispatch!(level(), _ => distances.iter().filter(|&&distance| distance <= t).count())
 }
 
+/// The distances that are at most `limit`. Quick where they are few.
+pub(super) fn within(distances: &[f64], limit: f64) -> Vec<f64> {
+    let mut kept = Vec::with_capacity(4 * LANES);
+    let (runs, rest) = distances.as_chunks::<8>();
+    let is_near = |distance: &&f64| **distance <= limit;
+    dispatch!(level(), _ => for run in runs {
+        if run.iter().fold(false, |any, distance| any | is_near(&distance)) {
+            kept.extend(run.iter().filter(is_near));
+        }
+    });
+    kept.extend(rest.iter().filter(is_near));
+    kept
+}
+
 /// How near the distances come to `t`.
 pub(super) fn least_gap(distances: &[f64], t: f64) -> f64 {
     let gaps = distances.iter().map(|distance| (distance - t).abs().to_bits());
