@@ -8,7 +8,7 @@ use crate::blend::calibrate_members;
 use crate::calibration::Calibrated;
 use crate::probabilities::check_labelled;
 use crate::solver::row_weights;
-use crate::{Blend, Calibration};
+use crate::{Blend, Calibration, Promises};
 
 /// Fits what comes after held-out scores (the choice of a candidate, the blend, the calibration)
 /// on all rows, and again without each fold, to get probabilities that are held out from those
@@ -31,6 +31,8 @@ pub struct CrossFitted {
     pub calibration: Calibration,
     /// Each row's probabilities, by the choice and calibration made without its fold.
     pub probabilities: Scores,
+    /// The cross-validated promises for predictions by `calibration`.
+    pub promises: Promises,
 }
 
 /// The result of [`CrossFit::blend`].
@@ -41,6 +43,8 @@ pub struct CrossBlended {
     pub blend: Blend,
     /// Each row's probabilities, by the blend made without its fold.
     pub probabilities: Scores,
+    /// The cross-validated promises for predictions by `blend`.
+    pub promises: Promises,
 }
 
 impl Default for CrossFit {
@@ -88,7 +92,8 @@ impl CrossFit {
     ) -> Result<CrossFitted> {
         let mut rounds = self.rounds(labels, groups)?;
         let calibration = rounds.calibrate(scores, |_| true)?;
-        Ok(CrossFitted { choice: 0, calibration, probabilities: rounds.finish()? })
+        let (probabilities, promises) = rounds.finish(&calibration.probabilities(scores)?)?;
+        Ok(CrossFitted { choice: 0, calibration, probabilities, promises })
     }
 
     /// Chooses the candidate with the least weighted error, the first of equals, and calibrates it.
@@ -114,13 +119,13 @@ impl CrossFit {
         let best_on = |rows: &[usize]| rounds.fewest_mistakes(mistakes, n_candidates, rows);
         let choice = best_on(&(0..labels.n_rows()).collect::<Vec<_>>());
         let winners: Vec<usize> = rounds.folds.iter().map(|fold| best_on(&fold.train)).collect();
-        let mut calibrate =
-            |candidate| rounds.calibrate(&scores(candidate)?, |fold| winners[fold] == candidate);
-        let calibration = calibrate(choice)?;
         for &rival in winners.iter().filter(|&&winner| winner != choice).collect::<BTreeSet<_>>() {
-            calibrate(rival)?;
+            rounds.calibrate(&scores(rival)?, |fold| winners[fold] == rival)?;
         }
-        Ok(CrossFitted { choice, calibration, probabilities: rounds.finish()? })
+        let chosen = scores(choice)?;
+        let calibration = rounds.calibrate(&chosen, |fold| winners[fold] == choice)?;
+        let (probabilities, promises) = rounds.finish(&calibration.probabilities(&chosen)?)?;
+        Ok(CrossFitted { choice, calibration, probabilities, promises })
     }
 
     /// Like [`CrossFit::choose`], but finds the mistakes itself, from one more call of `scores`
@@ -159,32 +164,32 @@ impl CrossFit {
         let mut rounds = self.rounds(labels, groups)?;
         let class_weights = rounds.class_weights.clone();
         let members = calibrate_members(scores, labels, &class_weights)?;
-        rounds.fill(
-            |_| true,
-            |fold| {
-                let blend = Blend::fit_rows(&members, &fold.train);
-                let kept =
-                    blend.members().iter().map(|kept| scores[kept.index].select(&fold.held_out));
-                blend.probabilities(&kept.collect::<Vec<_>>())
-            },
-        )?;
-        let blend = Blend::fit_rows(&members, &Vec::from_iter(0..labels.n_rows()));
-        Ok(CrossBlended { blend, probabilities: rounds.finish()? })
+        let fit_and_predict = |fit_on: &[usize], rows: &[usize]| -> Result<_> {
+            let blend = Blend::fit_rows(&members, fit_on);
+            let kept = blend.members().iter().map(|member| scores[member.index].select(rows));
+            Ok((blend.probabilities(&kept.collect::<Vec<_>>())?, blend))
+        };
+        rounds.fill(|_| true, |fold| Ok(fit_and_predict(&fold.train, &fold.held_out)?.0))?;
+        let all = Vec::from_iter(0..labels.n_rows());
+        let (final_fit, blend) = fit_and_predict(&all, &all)?;
+        let (probabilities, promises) = rounds.finish(&final_fit)?;
+        Ok(CrossBlended { blend, probabilities, promises })
     }
 
-    fn rounds<'a>(&'a self, labels: &'a Labels, groups: Option<&Groups>) -> Result<Rounds<'a>> {
+    fn rounds<'a>(&'a self, labels: &'a Labels, groups: Option<&'a Groups>) -> Result<Rounds<'a>> {
         let folds: Vec<Fold> =
             Folds::new(labels, groups, self.n_folds, self.seed)?.iter().collect();
         let class_weights = row_weights(&self.class_weights, labels)?;
         self.progress.start("calibrating", folds.len());
         let probabilities = vec![0.0; labels.n_rows() * labels.n_classes()];
-        Ok(Rounds { labels, folds, class_weights, probabilities, progress: &self.progress })
+        Ok(Rounds { labels, groups, folds, class_weights, probabilities, progress: &self.progress })
     }
 }
 
 /// The folds, and the probabilities that they have given so far.
 struct Rounds<'a> {
     labels: &'a Labels,
+    groups: Option<&'a Groups>,
     folds: Vec<Fold>,
     class_weights: Vec<f64>,
     probabilities: Vec<f64>,
@@ -238,7 +243,10 @@ impl Rounds<'_> {
         Ok(())
     }
 
-    fn finish(self) -> Result<Scores> {
-        Scores::from_rows(self.probabilities, self.labels.n_classes())
+    fn finish(self, final_fit: &Scores) -> Result<(Scores, Promises)> {
+        let cross_fitted = Scores::from_rows(self.probabilities, self.labels.n_classes())?;
+        let promises =
+            Promises::cross_validated(&cross_fitted, final_fit, self.labels, self.groups);
+        Ok((cross_fitted, promises))
     }
 }

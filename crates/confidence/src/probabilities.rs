@@ -112,7 +112,12 @@ impl Answer {
     #[inline]
     pub(crate) fn new(probabilities: &[f64], label: usize) -> Self {
         let predicted = argmax(probabilities);
-        Self(probabilities[predicted].to_bits() << 1 | u64::from(predicted != label))
+        Self::pack(probabilities[predicted], predicted != label)
+    }
+
+    #[inline]
+    pub(crate) fn pack(confidence: f64, wrong: bool) -> Self {
+        Self(confidence.to_bits() << 1 | u64::from(wrong))
     }
 
     #[inline]

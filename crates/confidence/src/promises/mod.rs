@@ -8,7 +8,7 @@ use etalon_core::{Error, Groups, Labels, Result, Scores};
 use rayon::prelude::*;
 
 use crate::probabilities::{
-    Answer, check_fraction, check_groups, check_labelled, check_probabilities, par_rows,
+    Answer, check_fraction, check_groups, check_labelled, check_probabilities, largest, par_rows,
 };
 pub use abstention::Abstention;
 use abstention::Step;
@@ -57,7 +57,8 @@ etalon_core::checked_serde!(Promises);
 
 impl Promises {
     /// Summarises the probabilities of rows that the model has not seen. With `groups`, every
-    /// rule counts groups where it would count rows.
+    /// rule counts groups where it would count rows. A [`CrossFit`](crate::CrossFit) makes the
+    /// cross-validated promises of what it fits.
     ///
     /// # Errors
     /// Unless there are rows, each with probabilities that sum to 1, a label and any group.
@@ -70,15 +71,39 @@ impl Promises {
         check_labelled(probabilities, labels)?;
         check_groups(groups, labels.n_rows())?;
         check_probabilities(probabilities)?;
+        Ok(Self::summarise(probabilities, labels, groups, basis, |_, answer| answer))
+    }
+
+    /// Mistakes and sets come from the `cross_fitted` probabilities, but each row's confidence
+    /// from the `final_fit`, to which a threshold will be applied. Rows with equal votes tie there,
+    /// while the folds would scatter them to both sides of a threshold.
+    pub(crate) fn cross_validated(
+        cross_fitted: &Scores,
+        final_fit: &Scores,
+        labels: &Labels,
+        groups: Option<&Groups>,
+    ) -> Self {
+        Self::summarise(cross_fitted, labels, groups, Basis::CrossValidated, |row, answer| {
+            Answer::pack(largest(final_fit.row(row)), answer.is_wrong())
+        })
+    }
+
+    fn summarise(
+        probabilities: &Scores,
+        labels: &Labels,
+        groups: Option<&Groups>,
+        basis: Basis,
+        restate: impl Fn(usize, Answer) -> Answer + Sync,
+    ) -> Self {
         let ids = labels.ids();
-        let read = |(row, p): (usize, &[f64])| (Answer::new(p, ids[row]), Truth::new(p, ids[row]));
+        let read = |(row, p)| (restate(row, Answer::new(p, ids[row])), Truth::new(p, ids[row]));
         let (answers, truths) = par_rows(probabilities).map(read).unzip();
         let (steps, (overall, by_class)) = rayon::join(
             || abstention::steps(answers, groups),
             || quantiles::summarise(truths, labels, groups),
         );
         let (rows, groups) = (labels.n_rows(), groups.map(Groups::n_groups));
-        Ok(Self { basis, rows, groups, steps, overall, by_class })
+        Self { basis, rows, groups, steps, overall, by_class }
     }
 
     /// Where the rows came from.

@@ -1,5 +1,8 @@
-use etalon_confidence::{Calibration, ClassWeights, CrossFit, Error, Labels, Progress, Scores};
-use etalon_core::Folds;
+use etalon_confidence::{
+    Basis, Calibration, ClassWeights, CrossFit, Error, Labels, Progress, Promises, Scores,
+};
+use etalon_core::{Folds, seeded_rng};
+use rand::RngExt;
 
 use crate::laws::{assert_near, evaluate, groups_of, in_turn, noisy_scores};
 
@@ -81,4 +84,53 @@ fn refuses_what_it_cannot_do() {
     progress.cancel();
     let cancelled = cross_fit.progress(progress).calibrate(&scores, &labels, None);
     assert_eq!(cancelled, Err(Error::Cancelled));
+}
+
+#[test]
+fn promises_do_not_split_rows_with_equal_votes() {
+    // Seven rows in ten are unanimous and err at 1%; the rest are not and err at 25%. Some of the
+    // rest would fit within 5%, but the final calibration can only answer all of them or none.
+    let (labels, mut broken_by_folds) = (in_turn(2000, 2), 0);
+    for seed in 0..60 {
+        let mut rng = seeded_rng(seed);
+        let votes = labels.ids().iter().flat_map(|&id| {
+            let (share, error) = if rng.random_bool(0.7) { (1.0, 0.01) } else { (0.6, 0.25) };
+            if (id == 0) != rng.random_bool(error) {
+                [share, 1.0 - share]
+            } else {
+                [1.0 - share, share]
+            }
+        });
+        let votes = Scores::from_rows(votes.collect(), 2).unwrap();
+        let fitted = CrossFit::new().calibrate(&votes, &labels, None).unwrap();
+        let kinds = Scores::from_rows(vec![1.0, 0.0, 0.0, 1.0, 0.6, 0.4, 0.4, 0.6], 2).unwrap();
+        let kinds = fitted.calibration.probabilities(&kinds).unwrap();
+        // Answering one of the two doubtful kinds makes 5.2%.
+        let answers = |promises: &Promises| promises.abstention(0.045).unwrap().predict(&kinds);
+        assert_eq!(answers(&fitted.promises).unwrap(), [Some(0), Some(1), None, None]);
+        let by_folds = Promises::fit(&fitted.probabilities, &labels, None, Basis::CrossValidated);
+        broken_by_folds += usize::from(answers(&by_folds.unwrap()).unwrap()[2..] != [None, None]);
+    }
+    assert!(broken_by_folds > 10, "the folds' own confidence should show the danger");
+}
+
+#[test]
+fn cross_validated_promises_hold_with_many_small_classes_and_a_choice() {
+    const DRAWS: u64 = 40;
+    let labels = in_turn(400, 80);
+    let (new_labels, mut broken, mut coverage) = (in_turn(2400, 80), 0, 0.0);
+    let new = noisy_scores(&new_labels, 3.5, 9999);
+    for draw in 0..DRAWS {
+        let scores = |at: usize| Ok(noisy_scores(&labels, 3.5, 5 * draw + at as u64));
+        let fitted = CrossFit::new().choose_among(5, scores, &labels, None).unwrap();
+        let probabilities = fitted.calibration.probabilities(&new).unwrap();
+        let answers = fitted.promises.abstention(0.1).unwrap().predict(&probabilities).unwrap();
+        let checked = answers.iter().zip(new_labels.ids());
+        let wrong = checked.filter(|(answer, id)| answer.is_some_and(|class| class != **id));
+        broken += usize::from(10 * wrong.count() > answers.iter().flatten().count());
+        let sets = fitted.promises.sets(0.95).unwrap().predict(&probabilities).unwrap();
+        coverage += sets.coverage(&new_labels).unwrap() / DRAWS as f64;
+    }
+    println!("80 classes: {broken} of {DRAWS} broken, coverage {coverage:.3}");
+    assert!(broken <= 4 && coverage > 0.94, "{broken} {coverage}");
 }
