@@ -24,16 +24,16 @@ pub(super) fn workloads() -> Vec<Workload> {
         Workload::new(name(&format!("fewest/{set}")), 5.0, move |data| fewest(data, set))
     }));
     all.push(Workload::new(name("fit-predict/1000000x256"), 20.0, |_| fit_predict()));
-    // The share of flipped bits, by feature. Distances to the class centres settle every row of the
-    // first table, and none of the others.
-    let noises: [(&str, Noise); 3] = [
-        ("tight", |_| 0.03),
-        ("noisy", |_| 0.095),
-        ("coin-flips", |feature| if feature % 4 == 0 { 0.5 } else { 0.0 }),
+    // Distances to the class centres settle every row of the first table and some of the second.
+    // In the third they settle no row and rule out no pair.
+    let shapes: [(&str, usize, Noise); 3] = [
+        ("tight", 128, |_| 0.03),
+        ("noisy", 128, |_| 0.095),
+        ("coin-flips", 78, |feature| if feature >= 128 { 0.5 } else { 0.0 }),
     ];
-    for (shape, noise) in noises {
+    for (shape, apart, noise) in shapes {
         let name = name(&format!("strong/100000x256-{shape}"));
-        all.push(Workload::new(name, 1.0, move |_| strong(noise)));
+        all.push(Workload::new(name, 1.0, move |_| strong(apart, noise)));
     }
     all
 }
@@ -87,13 +87,15 @@ fn fewest(data: &Library, set: &str) -> Result<Outcome> {
     })
 }
 
+/// The share of rows in which a feature is flipped.
 type Noise = fn(usize) -> f64;
 
-/// Noisy copies of two rows, one per class, that differ in half their features.
-fn noisy_copies(n_rows: usize, noise: Noise) -> Result<(Vec<u64>, Labels)> {
+/// Noisy copies of two rows, one per class, that differ in their first `apart` features.
+fn noisy_copies(n_rows: usize, apart: usize, noise: Noise) -> Result<(Vec<u64>, Labels)> {
     let mut rng = seeded_rng(1);
     let first: [u64; WORDS] = rng.random();
-    let originals = [first, first.map(|word| word ^ 0xAAAA_AAAA_AAAA_AAAA)];
+    let mut originals = [first; 2];
+    (0..apart).for_each(|feature| originals[1][feature / 64] ^= 1 << (feature % 64));
     let classes = Vec::from_iter((0..n_rows).map(|_| rng.random_range(0..2)));
     let mut words = Vec::from_iter(classes.iter().flat_map(|&class: &usize| originals[class]));
     for (at, word) in words.iter_mut().enumerate() {
@@ -106,7 +108,7 @@ fn noisy_copies(n_rows: usize, noise: Noise) -> Result<(Vec<u64>, Labels)> {
 
 /// The centred rule is the dearer of ours, and is the rule of `NearestCentroid`.
 fn fit_predict() -> Result<Outcome> {
-    let (words, labels) = noisy_copies(1_000_000, |_| 0.42)?;
+    let (words, labels) = noisy_copies(1_000_000, 128, |_| 0.42)?;
     let x = Samples::from_bits(&words, BITS)?;
     let job = || Ok(LinearMetric::new().rule(Rule::Centred).fit(x, &labels)?.predict(x)?);
     let error = |found: Vec<_>| Ok(vec![labels.count_errors(&found)? as f64 / found.len() as f64]);
@@ -115,8 +117,8 @@ fn fit_predict() -> Result<Outcome> {
     Race::new(job, error).peers(&peers, &inputs)?.run(within(1e-3))
 }
 
-fn strong(noise: Noise) -> Result<Outcome> {
-    let (words, labels) = noisy_copies(100_000, noise)?;
+fn strong(apart: usize, noise: Noise) -> Result<Outcome> {
+    let (words, labels) = noisy_copies(100_000, apart, noise)?;
     let x = Samples::from_bits(&words, BITS)?;
     let job = || {
         let rows = BitRows::from_samples(x)?;

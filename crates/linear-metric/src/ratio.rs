@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::fmt;
 
-/// A fraction that compares exactly, and is displayed in lowest terms.
+/// A fraction that compares exactly, and is displayed in lowest terms. It is serialised as an `f64`.
 #[derive(Debug, Clone, Copy)]
 pub struct Ratio {
     pub(crate) numerator: i128,
@@ -92,6 +92,13 @@ impl fmt::Display for Ratio {
             (whole, 1) => write!(f, "{whole}"),
             (numerator, denominator) => write!(f, "{numerator}/{denominator}"),
         }
+    }
+}
+
+#[cfg(feature = "serde")]
+impl serde::Serialize for Ratio {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_f64(self.to_f64())
     }
 }
 

@@ -26,6 +26,7 @@ pub enum FlipRadius {
 /// Guarantees that each etalon that is recognised now stays so. If the classes are weakly
 /// separable, that is every etalon.
 #[derive(Debug, Clone, Copy, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 pub struct Tolerance {
     /// The least margin b of a recognised row.
     pub least_margin: Ratio,

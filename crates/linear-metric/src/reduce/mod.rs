@@ -4,6 +4,8 @@ mod exact;
 mod greedy;
 mod local;
 mod problem;
+mod relaxed;
+mod simplex;
 
 use etalon_core::{Error, Progress, Result};
 
@@ -11,6 +13,7 @@ use crate::Etalons;
 use exact::Exact;
 use local::Local;
 use problem::{Problem, Score};
+use relaxed::Relaxed;
 
 /// The work of the first round of searching. Later rounds grow, up to the largest.
 const FIRST_ROUND: u64 = 200_000;
@@ -32,9 +35,9 @@ pub enum Goal {
 
 /// The parameters of feature reduction: by default [`Goal::Keep`], and [`Reducer::DEFAULT_WORK`].
 ///
-/// Two greedy passes give a first subset. Then a local search looks for smaller ones while an exact
-/// search rules out one size after another, until they meet or the work runs out. Work is counted,
-/// not timed, so the result depends on neither the machine nor the number of threads.
+/// Two greedy passes give a first subset. Then a local search looks for smaller ones while two exact
+/// searches raise the lower bound, until they meet or the work runs out. Work is counted, not
+/// timed, so the result depends on neither the machine's speed nor the number of threads.
 #[derive(Debug, Clone, Copy)]
 pub struct Reducer {
     goal: Goal,
@@ -68,8 +71,8 @@ impl Default for Reducer {
 }
 
 impl Reducer {
-    /// A few tenths of a second.
-    pub const DEFAULT_WORK: u64 = 400_000_000;
+    /// Under a second on two cores.
+    pub const DEFAULT_WORK: u64 = 600_000_000;
 
     /// The default parameters.
     pub fn new() -> Self {
@@ -81,8 +84,9 @@ impl Reducer {
         Self { goal, ..self }
     }
 
-    /// The steps, of roughly a nanosecond, that each of the two searches may take. With 0 the
-    /// result is the greedy one; with `u64::MAX` it is optimal, however long that takes.
+    /// The steps, of roughly a nanosecond, that the exact searches share; the local search takes
+    /// half as many besides. With 0 the result is the greedy one; with `u64::MAX` it is optimal,
+    /// however long that takes.
     pub fn work(self, work: u64) -> Self {
         Self { work, ..self }
     }
@@ -136,17 +140,91 @@ impl Reducer {
         let total = if self.work == u64::MAX { 0 } else { self.work };
         progress.start("searching for fewer features", usize::try_from(total).unwrap_or(0));
         let mut best = greedy::solve(problem, self.work.max(GREEDY_WORK), progress);
-        let (mut local, mut exact) = (Local::new(problem, &best, self.seed), Exact::new(problem));
-        let (mut spent, mut cancelled) = (0, progress.advance(0).is_err());
-        while spent < self.work && exact.lower_bound() < best.len() && !cancelled {
+        let mut local = Local::new(problem, &best, self.seed);
+        let (mut exact, mut relaxed) = (Exact::new(problem), Relaxed::new(problem));
+        let (mut spent, mut spent_relaxed, mut bounds) = (0, 0, [1, 0]);
+        let mut cancelled = progress.advance(0).is_err();
+        while spent < self.work && bounds[0].max(bounds[1]) < best.len() && !cancelled {
             let round = (spent / 4).clamp(FIRST_ROUND, LARGEST_ROUND).min(self.work - spent);
             spent += round;
-            let (optimal, smaller) =
-                rayon::join(|| exact.run(spent, best.len()), || local.run(spent, best.len()));
-            best = optimal.or(smaller).unwrap_or(best);
+            // The exact search with the higher bound gets most of the work.
+            if relaxed.is_some() {
+                spent_relaxed += if bounds[1] > bounds[0] { round - round / 4 } else { round / 4 };
+            }
+            let size = best.len();
+            let (enumerated, (met, branched)) = rayon::join(
+                || exact.run(spent - spent_relaxed, size),
+                || {
+                    rayon::join(
+                        || local.run(spent / 2, size),
+                        || relaxed.as_mut()?.run(spent_relaxed, size),
+                    )
+                },
+            );
+            best = [enumerated, met, branched]
+                .into_iter()
+                .flatten()
+                .min_by_key(Vec::len)
+                .unwrap_or(best);
+            bounds =
+                [exact.lower_bound(), relaxed.as_ref().map_or(0, |r| r.lower_bound(best.len()))];
             cancelled = progress.advance(round as usize).is_err();
         }
         best.sort_unstable();
-        Reduction { features: best, lower_bound: exact.lower_bound(), cancelled }
+        Reduction { features: best, lower_bound: bounds[0].max(bounds[1]), cancelled }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use etalon_core::{Labels, Samples, seeded_rng};
+    use rand::RngExt;
+
+    use super::*;
+    use crate::{BitRows, Rule};
+
+    /// In a full search whichever finishes first would hide a fault in the other.
+    #[test]
+    fn each_exact_search_alone_brackets_and_finds_the_optimum() {
+        for seed in 0..120 {
+            let mut rng = seeded_rng(seed);
+            let (n, n_rows, n_classes) = (rng.random_range(6..=13), 60, rng.random_range(2..=3));
+            let ids = Vec::from_iter((0..n_rows).map(|_| rng.random_range(0..n_classes)));
+            let answer = |at: usize| {
+                let likely = (at % n + ids[at / n]).is_multiple_of(n_classes);
+                if rng.random_bool(0.05) { 0.5 } else { f64::from(likely != rng.random_bool(0.25)) }
+            };
+            let values = Vec::from_iter((0..n_rows * n).map(answer));
+            let rows = BitRows::from_samples(Samples::from_rows(&values, n).unwrap()).unwrap();
+            let labels = Labels::new(ids, n_classes).unwrap();
+            let rule = [Rule::Plain, Rule::Centred][seed as usize % 2];
+            let etalons = Etalons::new(&rows, &labels, rule).unwrap();
+            let wrong = etalons.unrecognised();
+            let targets = Vec::from_iter((0..n_rows).filter(|row| !wrong.contains(row)));
+            let problem = Problem::<i64>::new(&etalons, &targets, 0).unwrap();
+
+            let keeps_all = |features: &Vec<usize>| {
+                let lead = |at| features.iter().map(|&j| problem.column(j)[at]).sum::<i64>();
+                (0..problem.n_leads()).all(|at| lead(at) > 0)
+            };
+            let subsets =
+                (1..1 << n).map(|mask| Vec::from_iter((0..n).filter(|j| mask >> j & 1 == 1)));
+            let optimum = subsets.filter(keeps_all).map(|subset| subset.len()).min().unwrap();
+
+            let (mut exact, mut relaxed) = (Exact::new(&problem), Relaxed::new(&problem).unwrap());
+            let enumerated = (1..).find_map(|round| exact.run(500 * round, n + 1)).unwrap();
+            assert!(keeps_all(&enumerated));
+            assert_eq!([enumerated.len(), exact.lower_bound()], [optimum; 2]);
+            let (mut best, mut work) = (n + 1, 0);
+            while relaxed.lower_bound(best) < best {
+                work += 5_000;
+                if let Some(found) = relaxed.run(work, best) {
+                    assert!(keeps_all(&found));
+                    best = found.len();
+                }
+                assert!(relaxed.lower_bound(best) <= optimum);
+            }
+            assert_eq!(best, optimum);
+        }
     }
 }

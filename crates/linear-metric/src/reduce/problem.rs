@@ -19,6 +19,8 @@ pub(super) trait Score:
 {
     const ZERO: Self;
     const MAX: Self;
+
+    fn to_f64(self) -> f64;
 }
 
 macro_rules! scores {
@@ -26,6 +28,10 @@ macro_rules! scores {
         impl Score for $type {
             const ZERO: Self = 0;
             const MAX: Self = Self::MAX;
+
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
         }
     )*};
 }
@@ -84,7 +90,7 @@ impl<T: Score> Problem<T> {
         if n_leads.saturating_mul(n_features) > MOST_BYTES / size_of::<T>() {
             return Err(Error::Data(format!(
                 "reducing {n_features} features over {} distinct rows would take more than 2 GiB; \
-                 use fewer rows or columns",
+                 use fewer rows, or leave out columns of many categories",
                 copies.len()
             )));
         }

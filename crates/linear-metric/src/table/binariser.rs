@@ -1,5 +1,6 @@
 //! Turning typed columns into yes/no answers.
 
+use std::collections::HashMap;
 use std::fmt;
 
 use etalon_core::{Column, Error, Labels, Result, Table};
@@ -250,7 +251,7 @@ fn positions(column: &Column, categories: &[String]) -> Vec<Option<usize>> {
             let key = |number: f64| (number + 0.0).to_bits();
             let numeric = categories.iter().enumerate().rev();
             let numeric = numeric.filter_map(|(at, text)| Some((key(parse(text)?), at)));
-            let found = std::collections::HashMap::<_, _>::from_iter(numeric);
+            let found = HashMap::<_, _>::from_iter(numeric);
             values.iter().map(|&value| found.get(&key(value)).copied()).collect()
         }
     }

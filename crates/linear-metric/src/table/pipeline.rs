@@ -1,6 +1,8 @@
 //! Binarising, forming, reducing and fitting as one procedure, and its held-out error.
 
-use etalon_core::{Classifier, Error, Folds, Groups, Labels, Progress, Result, Scores, Table};
+use etalon_core::{
+    Classifier, Column, Error, Folds, Groups, Labels, Progress, Result, Scores, Table,
+};
 use rayon::prelude::*;
 
 use crate::held_out::Part;
@@ -8,6 +10,9 @@ use crate::{
     Binariser, BitRows, Cut, Etalons, HeldOut, LinearMetric, LinearMetricModel, Reducer, Reduction,
     Rule, Strength,
 };
+
+/// With more answers times classes than this, folds are fitted one at a time, to save memory.
+const LARGEST_IN_PARALLEL: usize = 1 << 26;
 
 /// The parameters for fitting a [`Table`]: by default the plain rule on all rows and all features,
 /// with [`Cut::Split`], assessed on five folds.
@@ -111,7 +116,13 @@ impl Pipeline {
         let folds = Vec::from_iter(self.make_folds(labels, groups)?.iter());
         self.progress.start("cross-validating", folds.len());
         let quiet = self.clone().progress(self.progress.silent());
-        let results = folds.into_par_iter().map(|fold| {
+        let answers = table.columns().iter().map(|column| match column {
+            Column::Numeric(_) => table.n_rows(),
+            Column::Categorical { levels, .. } => table.n_rows().saturating_mul(levels.len()),
+        });
+        let size = answers.fold(0, usize::saturating_add).saturating_mul(labels.n_classes());
+        let in_turn = if size > LARGEST_IN_PARALLEL { folds.len() } else { 1 };
+        let results = folds.into_par_iter().with_min_len(in_turn).map(|fold| {
             let model = quiet.fit(&table.select(&fold.train), &labels.select(&fold.train))?;
             self.progress.advance(1)?;
             let rows = model.binariser.transform(&table.select(&fold.held_out))?;
