@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from job import Array, Job, single
+from job import Array, Job
 
 
 def milp(parts: Array, seconds: float) -> Job:
@@ -33,7 +33,7 @@ def milp(parts: Array, seconds: float) -> Job:
 
 
 def _fit_predict(model: Any, packed: Array, classes: Array) -> Job:
-    x = single(np.unpackbits(packed, axis=1, bitorder="little"))
+    x = np.unpackbits(packed, axis=1, bitorder="little").astype(np.float64)
     return Job(lambda: model.fit(x, classes).predict(x), lambda found: np.mean(found != classes))
 
 

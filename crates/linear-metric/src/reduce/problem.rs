@@ -12,6 +12,8 @@ use etalon_metrics::simd::{dispatch, level};
 use crate::Etalons;
 
 const MOST_BYTES: usize = 1 << 31;
+/// A larger problem is read from main memory, so a pass over it counts as more work.
+const CACHED_BYTES: usize = 1 << 23;
 
 /// An integer wide enough for every sum. The narrowest is the fastest.
 pub(super) trait Score:
@@ -122,7 +124,8 @@ impl<T: Score> Problem<T> {
 
     /// The work of one vector pass over a column.
     pub(super) fn pass_work(&self) -> u64 {
-        (10 + self.n_leads() * size_of::<T>() / 64) as u64
+        let bytes_per_step = if size_of_val(&*self.parts) <= CACHED_BYTES { 64 } else { 16 };
+        (10 + self.n_leads() * size_of::<T>() / bytes_per_step) as u64
     }
 }
 

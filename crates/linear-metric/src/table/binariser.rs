@@ -11,6 +11,8 @@ use crate::{BitRows, Cut};
 
 /// The most answers that a table may turn into: 2 GiB of them.
 const MOST_ANSWERS: usize = 1 << 33;
+/// This many categories, none of which repeats, are taken for the rows' names.
+const FEWEST_IDENTIFIERS: usize = 20;
 
 /// One yes/no feature in the table's own words. It is displayed as `age > 42` or `colour = red`.
 #[derive(Debug, Clone, PartialEq)]
@@ -47,7 +49,9 @@ impl fmt::Display for Question {
 /// The yes/no questions learnt from a table, which apply to any table with the same column names.
 ///
 /// A numeric column gives one question, a column of two categories one, any other categorical
-/// column one per category, and a constant column none. Categories are matched by their text.
+/// column one per category, and a constant column none. Nor does a column of 20 or more texts that
+/// are all different, with which a rule could only learn the training rows by name. Categories are
+/// matched by their text.
 #[derive(Debug, Clone, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[cfg_attr(feature = "serde", serde(remote = "Self"))]
@@ -100,7 +104,7 @@ impl Binariser {
 
     fn check(&self) -> Result<()> {
         if self.columns.is_empty() {
-            return Err(Error::Data("every column is constant or empty".into()));
+            return Err(Error::Data("every column is constant, empty or an identifier".into()));
         }
         self.columns.iter().try_for_each(|source| match &source.kind {
             Kind::Numeric { threshold } if threshold.is_finite() => Ok(()),
@@ -209,6 +213,9 @@ impl Kind {
         let asked = match categories.len() {
             0 | 1 => return None,
             2 => vec![1],
+            many if many >= FEWEST_IDENTIFIERS && many == codes.iter().flatten().count() => {
+                return None;
+            }
             many => (0..many).collect(),
         };
         Some(Self::Categorical { categories, asked })

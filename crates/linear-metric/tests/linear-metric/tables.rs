@@ -74,6 +74,16 @@ fn categories_that_look_like_numbers_match_a_numeric_column() {
     assert_eq!(binariser.unwrap().transform(&other), BitRows::parse("100 010 ??? ???"));
 }
 
+#[test]
+fn a_column_of_row_names_gives_no_question() {
+    let labels = Labels::new(Vec::from_iter((0..30).map(|row| row % 2)), 2).unwrap();
+    let names = |distinct| {
+        words(&Vec::from_iter((0..30).map(|row| format!("p{}", row % distinct))).join(" "))
+    };
+    let train = table([("id", names(30)), ("town", names(25))]);
+    assert_eq!(Binariser::fit(&train, &labels, Cut::Split).unwrap().columns(), ["town"]);
+}
+
 fn threshold(values: &[f64], ids: &[usize], cut: Cut) -> Option<f64> {
     let (column, labels) = (numeric([values.to_vec()].into_iter()), Labels::new(ids, 3).unwrap());
     let Test::Above(threshold) = Binariser::fit(&column, &labels, cut).ok()?.questions()[0].test
@@ -208,7 +218,7 @@ fn degenerate_tables_get_a_report_or_a_clear_error() {
     assert_eq!(parity.separability.unrecognised, [0, 1, 2, 3]);
     assert!(parity.reduction.is_none() && parity.tolerance.is_none());
     assert_eq!(run("10 | 01").unwrap().held_out.unwrap().decisions, [None, None]);
-    assert_eq!(run("11 11 | 11").unwrap_err().to_string(), "every column is constant or empty");
+    assert!(run("11 11 | 11").unwrap_err().to_string().starts_with("every column is constant"));
     assert!(run("10 01 |").unwrap_err().to_string().contains("at least 2 classes"));
     let constant = Case::parse("11 11 | 11");
     assert!(pipeline.held_out(&table_of(&constant), &constant.labels, None).is_err());
