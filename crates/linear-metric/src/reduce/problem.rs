@@ -12,6 +12,8 @@ use etalon_metrics::simd::{dispatch, level};
 use crate::Etalons;
 
 const MOST_BYTES: usize = 1 << 31;
+/// A larger problem is read from main memory, so a pass over it counts as more work.
+const CACHED_BYTES: usize = 1 << 23;
 
 /// An integer wide enough for every sum. The narrowest is the fastest.
 pub(super) trait Score:
@@ -19,6 +21,8 @@ pub(super) trait Score:
 {
     const ZERO: Self;
     const MAX: Self;
+
+    fn to_f64(self) -> f64;
 }
 
 macro_rules! scores {
@@ -26,6 +30,10 @@ macro_rules! scores {
         impl Score for $type {
             const ZERO: Self = 0;
             const MAX: Self = Self::MAX;
+
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
         }
     )*};
 }
@@ -84,7 +92,7 @@ impl<T: Score> Problem<T> {
         if n_leads.saturating_mul(n_features) > MOST_BYTES / size_of::<T>() {
             return Err(Error::Data(format!(
                 "reducing {n_features} features over {} distinct rows would take more than 2 GiB; \
-                 use fewer rows or columns",
+                 use fewer rows, or leave out columns of many categories",
                 copies.len()
             )));
         }
@@ -116,7 +124,8 @@ impl<T: Score> Problem<T> {
 
     /// The work of one vector pass over a column.
     pub(super) fn pass_work(&self) -> u64 {
-        (10 + self.n_leads() * size_of::<T>() / 64) as u64
+        let bytes_per_step = if size_of_val(&*self.parts) <= CACHED_BYTES { 64 } else { 16 };
+        (10 + self.n_leads() * size_of::<T>() / bytes_per_step) as u64
     }
 }
 
