@@ -3,7 +3,7 @@
 use std::ops::{Deref, DerefMut};
 
 /// The values in a cache line, and in the widest vector.
-pub(crate) const LINE: usize = 16;
+const LINE: usize = 16;
 
 #[derive(Debug, Default)]
 pub(crate) struct Aligned {
@@ -12,17 +12,18 @@ pub(crate) struct Aligned {
 }
 
 impl Aligned {
-    /// Makes room for `capacity` values, without touching that memory. If the buffer has to move,
-    /// it is emptied.
+    /// Makes room for `capacity` values, without touching the new memory.
     pub(crate) fn reserve(&mut self, capacity: usize) {
         if self.values.capacity() < capacity + LINE {
-            self.values = Vec::with_capacity(capacity + LINE);
-            self.start = self.values.as_ptr().align_offset(LINE * size_of::<f32>()).min(LINE);
-            self.values.resize(self.start, 0.0);
+            let mut values: Vec<f32> = Vec::with_capacity(capacity + LINE);
+            let start = values.as_ptr().align_offset(LINE * size_of::<f32>()).min(LINE);
+            values.resize(start, 0.0);
+            values.extend_from_slice(self);
+            *self = Self { values, start };
         }
     }
 
-    /// Makes the buffer at least `len` long. Its contents last as far as room was reserved.
+    /// Makes the buffer at least `len` long.
     pub(crate) fn grow(&mut self, len: usize) {
         self.reserve(len);
         if self.len() < len {
@@ -32,8 +33,8 @@ impl Aligned {
 
     /// Makes the buffer `len` copies of `value`.
     pub(crate) fn refill(&mut self, len: usize, value: f32) {
-        self.reserve(len);
         self.values.truncate(self.start);
+        self.reserve(len);
         self.values.resize(self.start + len, value);
     }
 }

@@ -88,6 +88,7 @@ impl Classifier for KernelClassifier {
         if self.is_calibrated() {
             return Ok(self.scores(x)?.best());
         }
-        self.expansion.map(x, &|values, out| out.push(self.decision.class(values)))
+        self.expansion
+            .map(x, &|values, scratch, out| out.push(self.decision.class(values, scratch)))
     }
 }

@@ -2,6 +2,7 @@
 
 use etalon_confidence::{Calibration, PairCalibration, class_pairs, couple, n_pairs};
 use etalon_core::{Error, Labels, Result, Samples, Scores, argmax};
+use etalon_metrics::simd::{dispatch, level};
 
 use crate::Expansion;
 
@@ -103,11 +104,17 @@ impl Decision {
     /// Appends one row's scores, but for the last step of [`Rule::Calibrated`].
     pub(crate) fn score(&self, values: &[f64], out: &mut Vec<f64>) {
         let start = out.len();
-        out.resize(start + self.n_classes, 0.0);
-        let scores = &mut out[start..];
+        out.resize(start + 2 * self.n_classes, 0.0);
+        let (scores, scratch) = out[start..].split_at_mut(self.n_classes);
+        self.write_scores(values, scores, scratch);
+        out.truncate(start + self.n_classes);
+    }
+
+    /// Both `scores` and `scratch` start as zeros.
+    fn write_scores(&self, values: &[f64], scores: &mut [f64], scratch: &mut [f64]) {
         match &self.rule {
-            Rule::VotesThenMargins => tally(values, scores, true),
-            Rule::Votes => tally(values, scores, false),
+            Rule::VotesThenMargins => dispatch!(level(), _ => tally(values, scores, scratch, true)),
+            Rule::Votes => dispatch!(level(), _ => tally(values, scores, scratch, false)),
             Rule::Highest | Rule::Calibrated(_) => scores.copy_from_slice(values),
             Rule::Coupled(pairs) => {
                 let each = class_pairs(self.n_classes).zip(pairs).zip(values);
@@ -148,7 +155,7 @@ impl Decision {
     }
 
     pub(crate) fn scores(&self, expansion: &Expansion, x: Samples<'_>) -> Result<Scores> {
-        let scores = expansion.map(x, &|values, out| self.score(values, out))?;
+        let scores = expansion.map(x, &|values, _, out| self.score(values, out))?;
         let scores = Scores::from_rows(scores, self.n_classes)?;
         match &self.rule {
             Rule::Calibrated(calibration) => {
@@ -159,16 +166,17 @@ impl Decision {
     }
 
     /// One row's class by an uncalibrated rule.
-    pub(crate) fn class(&self, values: &[f64]) -> usize {
-        let mut scores = Vec::new();
-        self.score(values, &mut scores);
-        argmax(&scores)
+    pub(crate) fn class(&self, values: &[f64], scratch: &mut Vec<f64>) -> usize {
+        scratch.clear();
+        self.score(values, scratch);
+        argmax(scratch)
     }
 }
 
 /// Counts each class's votes. With `margins`, adds under a third of a vote for their sum.
-fn tally(values: &[f64], votes: &mut [f64], margins: bool) {
-    let (mut sums, mut unread) = (vec![0.0; votes.len()], values);
+#[inline(always)]
+fn tally(values: &[f64], votes: &mut [f64], sums: &mut [f64], margins: bool) {
+    let mut unread = values;
     for class in 0..votes.len() {
         let (against_later, rest) = unread.split_at(votes.len() - class - 1);
         let (mut wins, mut total) = (0_u32, 0.0);

@@ -1,7 +1,9 @@
 //! Fitted functions f(x) = Σ αᵢ k(xᵢ, x) + b that share their rows xᵢ.
 
 use etalon_core::{Error, OwnedSamples, Progress, Result, Samples};
+use etalon_metrics::simd::prelude::*;
 use etalon_metrics::simd::{dispatch, level};
+use fearless_simd::{f32x16, f64x8};
 use rayon::prelude::*;
 
 use crate::Kernel;
@@ -165,10 +167,13 @@ impl From<Expansion> for Saved {
     }
 }
 
-/// One function's sums for the queries of a tile.
+/// One function's sums for the queries of a tile, padded to two vectors.
 #[derive(Clone, Copy)]
 #[repr(align(64))]
-struct Sums([f64; TILE]);
+struct Sums([f64; 16]);
+
+/// Takes one row's function values, a scratch buffer, and the list to append to.
+type Keep<'a, T> = dyn Fn(&[f64], &mut Vec<f64>, &mut Vec<T>) + Sync + 'a;
 
 impl Expansion {
     /// The kernel.
@@ -220,22 +225,19 @@ impl Expansion {
     /// # Errors
     /// If the rows have the wrong number of features, or a value overflows.
     pub fn values(&self, x: Samples<'_>) -> Result<Vec<f64>> {
-        self.map(x, &|values, out| out.extend_from_slice(values))
+        self.map(x, &|values, _, out| out.extend_from_slice(values))
     }
 
     /// Keeps what `keep` makes of each row's function values.
-    pub(crate) fn map<T: Send>(
-        &self,
-        x: Samples<'_>,
-        keep: &(dyn Fn(&[f64], &mut Vec<T>) + Sync),
-    ) -> Result<Vec<T>> {
+    pub(crate) fn map<T: Send>(&self, x: Samples<'_>, keep: &Keep<'_, T>) -> Result<Vec<T>> {
         x.check_features(self.n_features())?;
         let scaled = self.feature_scales().map(|scales| scale_features(x, scales)).transpose()?;
         let x = scaled.as_ref().map_or(x, OwnedSamples::view);
         let n_functions = self.functions().len();
         let blank = |n_rows: usize| vec![Sums([0.0; _]); n_rows.div_ceil(TILE) * n_functions];
         let finish = |sums: &[Sums], n_rows: usize, unit: f64| {
-            let (mut kept, mut values) = (Vec::new(), vec![0.0; n_functions]);
+            let (mut kept, mut values) = (Vec::with_capacity(n_rows), vec![0.0; n_functions]);
+            let mut scratch = Vec::new();
             for query in 0..n_rows {
                 let sums = sums[query / TILE * n_functions..].iter().zip(self.functions());
                 for (value, (sums, function)) in values.iter_mut().zip(sums) {
@@ -244,7 +246,7 @@ impl Expansion {
                 if !values.iter().fold(true, |all, value| all & value.is_finite()) {
                     return Err(out_of_range());
                 }
-                keep(&values, &mut kept);
+                keep(&values, &mut scratch, &mut kept);
             }
             Ok(kept)
         };
@@ -252,8 +254,8 @@ impl Expansion {
             Some(packed) => packed.engine.scan(x, &Progress::new(), |_, batch| {
                 let mut sums = blank(batch.n_rows());
                 packed.tiles(packed.shape, batch, 0..self.rows().n_rows(), &mut |tile| {
-                    let sums = &mut sums[tile.queries.start / TILE * n_functions..];
-                    dispatch!(level(), _ => self.add_tile(&tile, sums));
+                    let sums = &mut sums[tile.first / TILE * n_functions..];
+                    dispatch!(level(), simd => self.add_tile(simd, &tile, sums));
                 });
                 finish(&sums, batch.n_rows(), packed.unit)
             })?,
@@ -274,37 +276,55 @@ impl Expansion {
         Ok(all)
     }
 
+    /// Turns the tile on its side, 16 columns at a time, so that each term is added to all queries
+    /// at once, and a row costs only as much as it has terms.
     #[inline(always)]
-    fn add_tile(&self, tile: &Tile<'_>, sums: &mut [Sums]) {
-        for (at, row) in tile.columns.clone().enumerate() {
-            let mut column = [0.0; TILE];
-            for (value, values) in column.iter_mut().zip(tile.values) {
-                *value = f64::from(values[at]);
+    fn add_tile<S: Simd>(&self, simd: S, tile: &Tile<'_>, sums: &mut [Sums]) {
+        for first in tile.columns.clone().step_by(16) {
+            let mut square = [f32x16::splat(simd, 0.0); 16];
+            for (query, vector) in square[..TILE].iter_mut().enumerate() {
+                if let Some(values) = tile.values.get(query) {
+                    *vector = f32x16::from_slice(simd, &values[first - tile.columns.start..][..16]);
+                }
             }
-            self.add_column(row, &column, sums);
+            let square = shuffle(shuffle(shuffle(shuffle(square))));
+            for (row, column) in (first..tile.columns.end).zip(&square) {
+                self.add_column(simd, row, column.widen().into(), sums);
+            }
         }
     }
 
     fn add_in_double(&self, queries: Samples<'_>, sums: &mut [Sums]) -> Result<()> {
         let n_rows = self.rows().n_rows();
         let matrix = self.kernel().matrix(self.gamma(), queries, self.rows())?;
-        for row in 0..n_rows {
-            let mut column = [0.0; TILE];
+        dispatch!(level(), simd => for row in 0..n_rows {
+            let mut column = [0.0; 16];
             column.iter_mut().zip(matrix.chunks(n_rows)).for_each(|(value, k)| *value = k[row]);
-            self.add_column(row, &column, sums);
-        }
+            let halves = [f64x8::from_slice(simd, &column[..8]), f64x8::from_slice(simd, &column[8..])];
+            self.add_column(simd, row, halves, sums);
+        });
         Ok(())
     }
 
     /// Adds one row's kernel values to every function that uses the row.
     #[inline(always)]
-    fn add_column(&self, row: usize, column: &[f64; TILE], sums: &mut [Sums]) {
+    fn add_column<S: Simd>(&self, simd: S, row: usize, column: [f64x8<S>; 2], sums: &mut [Sums]) {
         for &(function, alpha) in &self.terms[self.starts[row]..self.starts[row + 1]] {
-            for (sum, value) in sums[function].0.iter_mut().zip(column) {
-                *sum += alpha * value;
+            for (sums, values) in sums[function].0.chunks_exact_mut(8).zip(column) {
+                values.mul_add(alpha, f64x8::from_slice(simd, sums)).store_slice(sums);
             }
         }
     }
+}
+
+/// Interleaves the first half of the rows with the second. Four times over, that transposes them.
+#[inline(always)]
+fn shuffle<S: Simd>(rows: [f32x16<S>; 16]) -> [f32x16<S>; 16] {
+    let mut shuffled = rows;
+    for i in 0..8 {
+        (shuffled[2 * i], shuffled[2 * i + 1]) = rows[i].interleave(rows[i + 8]);
+    }
+    shuffled
 }
 
 pub(crate) fn scale_features(x: Samples<'_>, scales: &[f64]) -> Result<OwnedSamples> {

@@ -45,10 +45,11 @@ pub(crate) enum Shape {
 
 /// The values between a few queries and a run of columns.
 pub(crate) struct Tile<'a> {
-    pub(crate) queries: Range<usize>,
+    /// The first query's position in its batch: a multiple of [`TILE`].
+    pub(crate) first: usize,
     pub(crate) columns: Range<usize>,
-    /// Only the rows of `queries` are set, and each up to the end of its last panel.
-    pub(crate) values: &'a [[f32; WIDTH]; TILE],
+    /// A row for each query, padded to whole panels.
+    pub(crate) values: &'a [&'a [f32]],
 }
 
 #[repr(align(64))]
@@ -58,8 +59,14 @@ impl Tile<'_> {
     /// Each query's position in its batch, and its padded values.
     #[inline(always)]
     pub(crate) fn rows(&self) -> impl Iterator<Item = (usize, &[f32])> {
-        let len = self.columns.len().next_multiple_of(PANEL);
-        self.queries.clone().zip(self.values.iter().map(move |row| &row[..len]))
+        (self.first..).zip(self.values.iter().copied())
+    }
+}
+
+impl TileBuffer {
+    /// The rows as they are for a tile of this many columns.
+    pub(crate) fn rows(&self, n_columns: usize) -> [&[f32]; TILE] {
+        self.0.each_ref().map(|row| &row[..n_columns.next_multiple_of(PANEL)])
     }
 }
 
@@ -115,14 +122,20 @@ impl Packed {
         columns: Range<usize>,
         consume: &mut dyn FnMut(Tile<'_>),
     ) {
-        let mut buffer = TileBuffer([[0.0; _]; _]);
+        let mut buffer = None;
         self.engine.blocks(batch, columns, |block| {
-            let (mut end, mut len) = (0, 0);
-            dispatch!(level(), simd => for (query, values) in block.whole_panels() {
-                shape.apply(simd, values, &mut buffer.0[len][..values.len()]);
-                (end, len) = (query + 1, len + 1);
-            });
-            consume(Tile { queries: end - len..end, columns: block.columns(), values: &buffer.0 });
+            let (mut rows, mut end, mut len): ([&[f32]; TILE], _, _) = ([&[]; _], 0, 0);
+            for (query, values) in block.whole_panels() {
+                (rows[len], end, len) = (values, query + 1, len + 1);
+            }
+            if !matches!(shape, Shape::Unchanged) {
+                let buffer = buffer.get_or_insert_with(|| Box::new(TileBuffer([[0.0; _]; _])));
+                dispatch!(level(), simd => for (values, out) in rows[..len].iter().zip(&mut buffer.0) {
+                    shape.apply(simd, values, out);
+                });
+                rows = buffer.rows(block.columns().len());
+            }
+            consume(Tile { first: end - len, columns: block.columns(), values: &rows[..len] });
         });
     }
 }

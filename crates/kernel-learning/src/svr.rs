@@ -61,7 +61,7 @@ impl Svr {
         let limits = self.solving.limits(x.n_rows(), progress)?;
         let limits = Limits { tolerance: limits.tolerance * spread(targets), ..limits };
         let gram = Gram::new(kernel, gamma, x, (0..x.n_rows()).collect(), *intercept)?;
-        let (mut solver, mut cache) = (Solver::default(), Cache::new(*memory));
+        let (mut solver, mut cache) = (Solver::new(*memory), Cache::new(*memory));
         cache.open(&gram, if cs.len() > 1 { Reuse::ManyProblems } else { Reuse::OneProblem });
         let mut state: Option<State> = None;
         progress.start("fitting", cs.len());
@@ -74,7 +74,8 @@ impl Svr {
             progress.advance(1)?;
             KernelRegressor::new(gram.expansion(gamma, vec![function])?, Some(convergence))
         };
-        cs.iter().map(fit).collect()
+        // On a thread of the pool, handing work to the others costs least.
+        rayon::scope(|_| cs.iter().map(fit).collect())
     }
 }
 

@@ -5,6 +5,7 @@
 //! batch. So kernel values are computed a tile at a time, and only for variables that moved.
 
 mod choice;
+mod scan;
 mod smo;
 mod state;
 mod term;
@@ -13,7 +14,7 @@ use etalon_core::{Error, Progress, Result};
 
 use crate::Loss;
 use crate::expansion::Function;
-use crate::gram::{Cache, Gram};
+use crate::gram::{Cache, Gram, Reuse};
 use choice::{Candidates, LARGEST_SET};
 use smo::Smo;
 pub use state::Convergence;
@@ -47,13 +48,35 @@ pub(crate) fn boxes(
 }
 
 /// One thread's buffers.
-#[derive(Default)]
 pub(crate) struct Solver {
+    /// The budget of all threads together.
+    memory: usize,
     smo: Smo,
     candidates: Candidates,
+    /// The rows of a working set.
+    cache: Cache,
+}
+
+/// If a problem of `n` variables is stepped on whole, the bytes that its rows should have.
+///
+/// A step passes over all variables and reads two rows. That pays while the rows stay near the
+/// processor, or are costly enough that none should be computed twice.
+pub(crate) fn whole_bytes(gram: &Gram<'_>, n: usize, memory: usize) -> Option<usize> {
+    let most = match gram.cost() {
+        _ if gram.is_linear() => 1024,
+        100.. => crate::knob("NC", 16384.0) as usize,
+        _ => crate::knob("NW", 4096.0) as usize,
+    };
+    // Room for a quarter of the rows.
+    (n <= most && n * n <= memory).then(|| n * n)
 }
 
 impl Solver {
+    pub(crate) fn new(memory: usize) -> Self {
+        let cache = Cache::new(LARGEST_SET * LARGEST_SET * size_of::<f32>());
+        Self { memory, smo: Smo::default(), candidates: Candidates::default(), cache }
+    }
+
     /// Moves `state` to its optimum, or as near as the limits allow.
     pub(crate) fn solve(
         &mut self,
@@ -74,8 +97,9 @@ impl Solver {
         limits: Limits<'_>,
     ) -> Result<u64> {
         use crate::knob;
-        let (mut iterations, mut set) = (0, Vec::new());
+        let (n, mut iterations, mut set) = (gram.len(), 0, Vec::new());
         let mut moved = state.alpha.iter().filter(|&&alpha| alpha != 0.0).count();
+        let whole = whole_bytes(gram, n, self.memory).is_some();
         loop {
             limits.progress.advance(0)?;
             let extremes = state.extremes();
@@ -84,31 +108,60 @@ impl Solver {
             if !unsolved || iterations >= limits.iterations {
                 return Ok(iterations);
             }
-            let left = limits.iterations - iterations;
-            self.candidates.find(state, extremes, violation * knob("SL", 1.0));
-            let in_play = self.candidates.len();
-            let shrinks = self.candidates.crowded()
-                && gram.cost() <= knob("SC", 64.0) as usize
-                && in_play > LARGEST_SET
-                && in_play < (gram.len() as f64 * knob("SS", 0.5)) as usize;
-            if shrinks {
+            let until = |share: f64, steps: usize| Limits {
+                tolerance: (limits.tolerance * knob("IF", 0.9)).max(violation * share),
+                iterations: (limits.iterations - iterations).min(steps as u64),
+                ..limits
+            };
+            let mut in_play = n;
+            if !whole || iterations > 0 {
+                self.candidates.find(state, extremes, violation * knob("SL", 0.3));
+                in_play = self.candidates.len();
+            }
+            let few = (in_play as f64) < n as f64 * knob("SS", 0.4)
+                && in_play * in_play * gram.cost() < knob("SC", 8.0) as usize * n * n;
+            if whole && !few {
+                set = (0..n).collect();
+                let limits = until(knob("IW", 0.05), (n as f64 * knob("IN", 1.0)) as usize + 1000);
+                iterations += self.smo.run(gram, cache, state, &set, extremes, limits)?;
+                moved = state.assign(gram, cache, self.smo.alpha().enumerate())?;
+            } else if few && in_play > LARGEST_SET && (whole || self.candidates.crowded()) {
                 // The rest are far from moving: their gradients can wait.
                 let active = self.candidates.all();
-                let tolerance = limits.tolerance.max(violation * knob("ST", 0.05));
-                let (mut part, limits) =
-                    (state.select(&active), Limits { tolerance, iterations: left, ..limits });
-                iterations +=
-                    self.improve(&gram.select(&active), &mut Cache::default(), &mut part, limits)?;
+                let (mut part, own) = (state.select(&active), gram.select(&active));
+                let mut own_cache = Cache::new(64 << 20);
+                own_cache.open(&own, Reuse::OneProblem);
+                iterations += self.improve(
+                    &own,
+                    &mut own_cache,
+                    &mut part,
+                    until(knob("ST", 0.05), usize::MAX),
+                )?;
                 moved = state.assign(gram, cache, active.into_iter().zip(part.alpha))?;
             } else {
                 let wanted =
-                    ((moved as f64 * knob("WG", 1.0)) as usize).max(knob("W0", 64.0) as usize);
-                set = self.candidates.working_set(state, extremes, wanted, &set);
-                self.smo.load(gram, cache, state, &set, extremes)?;
-                let share =
-                    if self.candidates.crowded() { knob("IC", 0.2) } else { knob("IT", 0.05) };
-                let tolerance = (limits.tolerance * knob("IF", 0.8)).max(violation * share);
-                iterations += self.smo.run(state, tolerance, left.min(200 * set.len() as u64));
+                    ((moved as f64 * knob("WG", 1.0)) as usize).max(knob("W0", 1024.0) as usize);
+                let share;
+                (set, share) = if few
+                    && in_play <= LARGEST_SET
+                    && (whole || self.candidates.crowded())
+                {
+                    (self.candidates.all(), knob("IA", 1e-3))
+                } else {
+                    let share =
+                        if self.candidates.crowded() { knob("IC", 0.1) } else { knob("IT", 0.02) };
+                    (self.candidates.working_set(state, extremes, wanted, &set), share)
+                };
+                let own = gram.select(&set);
+                self.cache.open(&own, Reuse::OneProblem);
+                iterations += self.smo.run(
+                    &own,
+                    &mut self.cache,
+                    state,
+                    &set,
+                    extremes,
+                    until(share, 200 * set.len()),
+                )?;
                 moved = state.assign(gram, cache, set.iter().copied().zip(self.smo.alpha()))?;
             }
             if knob("TR", 0.0) > 0.0 {

@@ -1,4 +1,5 @@
-//! Sequential minimal optimisation on a working set whose matrix is at hand.
+//! Sequential minimal optimisation with second-order working pairs, on kernel rows that are
+//! computed in batches as they come to be needed.
 //!
 //! Slopes are kept in `f32`, measured from the middle of the violation and in units of it. The
 //! caller recomputes them in `f64` afterwards, so rounding here costs steps but not accuracy.
@@ -7,40 +8,43 @@ use etalon_core::Result;
 use etalon_metrics::simd::prelude::*;
 use etalon_metrics::simd::{dispatch, level};
 
-use super::choice::LARGEST_SET;
+use super::Limits;
+use super::scan::{BLOCKED, Lanes};
 use super::state::{Extremes, State};
 use super::term::{Term, Variable, entropy_slope};
-use crate::aligned::Aligned;
 use crate::gram::{Cache, Gram};
-use crate::packed::PANEL;
+use crate::packed::{PANEL, TILE};
 
-/// Stands for an infinite slope, and survives having a position written into its low bits.
-const BLOCKED: f32 = 1e30;
-/// A value's low bits give way to its position, so that one maximum finds both.
-const POSITION: u32 = LARGEST_SET as u32 - 1;
 /// A curvature is taken to be at least this share of the diagonal, and at least `FLAT`.
-const ROUNDING: f32 = 1e-7;
+const ROUNDING: f32 = 1e-6;
 const FLAT: f32 = 1e-30;
+/// A partner whose kernel row is yet to be computed counts with this many times its diagonal, so
+/// that rows at hand are preferred.
+const RELUCTANCE: f32 = 16.0;
 
 #[derive(Default)]
 pub(super) struct Smo {
-    matrix: Aligned,
-    stride: usize,
-    /// The matrix's diagonal, plus each variable's own curvature.
-    diagonal: Aligned,
-    /// A variable's slope is `gradient + up` if it rises, and `gradient + down` if it falls.
-    gradient: Aligned,
-    up: Aligned,
-    down: Aligned,
+    lanes: Lanes,
     members: Vec<Member>,
+    /// The unit of the slopes.
     scale: f64,
 }
 
 struct Member {
     variable: Variable,
     alpha: f64,
-    /// The part of its own slope that is counted in `gradient`.
+    /// The part of its own slope that is counted in the gradient.
     base: f64,
+    diagonal: f32,
+}
+
+/// The matrix of the members.
+struct Rows<'a, 'x> {
+    gram: &'a Gram<'x>,
+    cache: &'a mut Cache,
+    limits: Limits<'a>,
+    term: Term,
+    batch: Vec<usize>,
 }
 
 impl Smo {
@@ -48,44 +52,42 @@ impl Smo {
         self.members.iter().map(|member| member.alpha)
     }
 
-    /// Takes up the variables at `set`.
-    pub(super) fn load(
+    /// Steps on the variables at `set`, whose matrix is `gram`, until a limit is reached. Returns
+    /// the number of steps.
+    pub(super) fn run(
         &mut self,
         gram: &Gram<'_>,
-        cache: &Cache,
+        cache: &mut Cache,
         state: &State,
         set: &[usize],
         extremes: Extremes,
-    ) -> Result<()> {
-        let stride = set.len().next_multiple_of(PANEL);
-        (self.stride, self.scale) = (stride, state.violation(extremes));
-        self.matrix.reserve(LARGEST_SET.min(gram.len().next_multiple_of(PANEL)).pow(2));
-        self.matrix.grow(set.len() * stride);
-        cache.submatrix(gram, set, &mut self.matrix[..set.len() * stride], stride)?;
-        self.diagonal.refill(stride, 1.0);
-        self.gradient.refill(stride, 0.0);
-        self.up.refill(stride, -BLOCKED);
-        self.down.refill(stride, BLOCKED);
+        limits: Limits<'_>,
+    ) -> Result<u64> {
+        self.scale = state.violation(extremes);
+        self.lanes.reset(set.len(), set.len().next_multiple_of(PANEL));
         self.members.clear();
+        let started =
+            Vec::from_iter((0..set.len()).filter(|&i| !cache.asked[i] && state.is_free(set[i])));
+        started.iter().for_each(|&i| cache.asked[i] = true);
+        cache.load_some(gram, &started)?;
         let middle = if state.intercept { extremes.up.midpoint(extremes.down) } else { 0.0 };
-        for (i, &at) in set.iter().enumerate() {
+        for (i, (&at, diagonal)) in set.iter().zip(gram.diagonal()).enumerate() {
             let (offset, slopes) = (state.gradient[at] - middle, state.slopes[at]);
             let rises = (offset + slopes.up).abs() < (offset + slopes.down).abs();
             let base = if rises { slopes.up } else { slopes.down };
-            self.gradient[i] = ((offset + base) / self.scale) as f32;
-            self.members.push(Member { variable: state.variables[at], alpha: 0.0, base });
+            // A variable without room has no finite slope.
+            let base = if base.is_finite() { base } else { 0.0 };
+            self.lanes.gradient[i] = ((offset + base) / self.scale) as f32;
+            self.lanes.fetched[i] = if cache.asked[i] { -BLOCKED } else { 0.0 };
+            self.members.push(Member { variable: state.variables[at], alpha: 0.0, base, diagonal });
             self.place(state.term, i, state.alpha[at]);
         }
-        Ok(())
-    }
-
-    /// Steps until the violation is at most `tolerance`, and returns the number of steps.
-    pub(super) fn run(&mut self, state: &State, tolerance: f64, limit: u64) -> u64 {
-        let (term, tolerance) = (state.term, (tolerance / self.scale) as f32);
+        let (term, tolerance) = (state.term, (limits.tolerance / self.scale) as f32);
+        let rows = Rows { gram, cache, limits, term, batch: Vec::new() };
         if state.intercept {
-            dispatch!(level(), simd => self.move_pairs(simd, term, tolerance, limit))
+            dispatch!(level(), simd => self.move_pairs(simd, rows, term, tolerance))
         } else {
-            dispatch!(level(), simd => self.move_singles(simd, term, tolerance, limit))
+            dispatch!(level(), simd => self.move_singles(simd, rows, term, tolerance))
         }
     }
 
@@ -94,100 +96,107 @@ impl Smo {
         let member = &mut self.members[i];
         member.alpha = alpha;
         let (slopes, shrink) = (term.slopes(member.variable, alpha), self.scale.recip());
-        self.up[i] = (((slopes.up - member.base) * shrink) as f32).max(-BLOCKED);
-        self.down[i] = (((slopes.down - member.base) * shrink) as f32).min(BLOCKED);
+        let (up, down) = ((slopes.up - member.base) * shrink, (slopes.down - member.base) * shrink);
+        self.lanes.up[i] = (up as f32).clamp(-BLOCKED, BLOCKED);
+        self.lanes.down[i] = (down as f32).clamp(-BLOCKED, BLOCKED);
         let own = term.curvature(member.variable, alpha).min(BLOCKED.into());
-        self.diagonal[i] = self.matrix[i * self.stride + i] + own as f32;
+        let reluctance = if self.lanes.fetched[i] == 0.0 { RELUCTANCE } else { 1.0 };
+        self.lanes.diagonal[i] = member.diagonal * reluctance + own as f32;
     }
 
-    #[inline(always)]
-    fn move_pairs<S: Simd>(&mut self, simd: S, term: Term, tolerance: f32, limit: u64) -> u64 {
-        let mut i = self.update_and_find_riser(simd, [0, 0], 0.0, 0.0);
-        for iteration in 0..limit {
-            let top = self.gradient[i] + self.up[i];
-            let (j, violation) = self.find_faller(simd, i, top);
-            let slope = top - (self.gradient[j] + self.down[j]);
-            if !(violation > tolerance && slope > 0.0) {
-                return iteration;
+    /// Computes the rows `needed`, and with them those of the variables likeliest to come next.
+    #[inline(never)]
+    fn fetch(&mut self, rows: &mut Rows<'_, '_>, needed: [usize; 2], middle: f32) -> Result<()> {
+        rows.limits.progress.advance(0)?;
+        let Rows { gram, cache, batch, term, .. } = rows;
+        batch.clear();
+        batch.extend(needed.iter().filter(|&&row| !cache.asked[row]).take(1));
+        // Otherwise the row was given up for want of room, which must not change the steps.
+        if let [row] = batch[..] {
+            self.lanes.fetched[row] = -BLOCKED;
+            // A taller tile computes faster, but more of its rows are never used.
+            let size = if gram.is_costly() { TILE } else { TILE / 3 };
+            dispatch!(level(), simd => self.lanes.find_eager(simd, middle, batch, size));
+            for &row in &*batch {
+                (cache.asked[row], self.lanes.fetched[row]) = (true, -BLOCKED);
+                self.place(*term, row, self.members[row].alpha);
             }
-            let entry = |a: usize, b: usize| self.matrix[a * self.stride + b];
-            let curvature = entry(i, i) + entry(j, j) - 2.0 * entry(i, j);
-            let curvature = curvature.max(entry(i, i).abs() * ROUNDING + FLAT);
-            let step = self.step(term, [(i, 1.0), (j, -1.0)], slope, curvature);
-            i = self.update_and_find_riser(simd, [i, j], step, top);
         }
-        limit
+        batch.extend(needed);
+        cache.load(gram, batch)
     }
 
-    /// Subtracts `step` × (row i − row j) from the gradient, and finds the steepest riser. Its slope
-    /// is expected `near` a given one.
     #[inline(always)]
-    fn update_and_find_riser<S: Simd>(
+    fn move_pairs<S: Simd>(
         &mut self,
         simd: S,
-        [i, j]: [usize; 2],
-        step: f32,
-        near: f32,
-    ) -> usize {
-        let lanes = S::f32s::LEN;
-        let row = |i: usize| self.matrix[i * self.stride..][..self.stride].chunks_exact(lanes);
-        let mut best = Best::new(simd);
-        let slopes = self.gradient.chunks_exact_mut(lanes).zip(self.up.chunks_exact(lanes));
-        for ((gradient, up), (a, b)) in slopes.zip(row(i).zip(row(j))) {
-            let change = S::f32s::from_slice(simd, b) - S::f32s::from_slice(simd, a);
-            let updated = change.mul_add(step, S::f32s::from_slice(simd, gradient));
-            updated.store_slice(gradient);
-            best.offer(updated + S::f32s::from_slice(simd, up) - near);
-        }
-        best.position(self.members.len())
-    }
-
-    /// The partner with which riser `i` gains most, to second order; and the violation.
-    #[inline(always)]
-    fn find_faller<S: Simd>(&self, simd: S, i: usize, top: f32) -> (usize, f32) {
-        let lanes = S::f32s::LEN;
-        let row = &self.matrix[i * self.stride..][..self.stride];
-        let (own, least) = (self.diagonal[i], row[i].abs() * ROUNDING + FLAT);
-        let (mut best, mut violation) = (Best::new(simd), S::f32s::splat(simd, 0.0));
-        let slopes = self.gradient.chunks_exact(lanes).zip(self.down.chunks_exact(lanes));
-        let entries = row.chunks_exact(lanes).zip(self.diagonal.chunks_exact(lanes));
-        for ((gradient, down), (entry, diagonal)) in slopes.zip(entries) {
-            let bottom = S::f32s::from_slice(simd, gradient) + S::f32s::from_slice(simd, down);
-            let slope = (S::f32s::splat(simd, top) - bottom).max(0.0);
-            let sum = S::f32s::from_slice(simd, diagonal) + own;
-            let curvature = S::f32s::from_slice(simd, entry).mul_add(-2.0, sum).max(least);
-            violation = violation.max(slope);
-            best.offer(slope * slope * curvature.approximate_recip());
-        }
-        (best.position(self.members.len()), violation.reduce_max())
-    }
-
-    #[inline(always)]
-    fn move_singles<S: Simd>(&mut self, simd: S, term: Term, tolerance: f32, limit: u64) -> u64 {
-        let (lanes, mut i, mut step) = (S::f32s::LEN, 0, 0.0_f32);
-        for iteration in 0..limit {
-            let mut best = Best::new(simd);
-            let row = self.matrix[i * self.stride..][..self.stride].chunks_exact(lanes);
-            let sides = self.up.chunks_exact(lanes).zip(self.down.chunks_exact(lanes));
-            for ((gradient, entry), (up, down)) in
-                self.gradient.chunks_exact_mut(lanes).zip(row).zip(sides)
-            {
-                let updated = S::f32s::from_slice(simd, entry)
-                    .mul_add(-step, S::f32s::from_slice(simd, gradient));
-                updated.store_slice(gradient);
-                let rise = updated + S::f32s::from_slice(simd, up);
-                best.offer(rise.max(-(updated + S::f32s::from_slice(simd, down))));
+        mut rows: Rows<'_, '_>,
+        term: Term,
+        tolerance: f32,
+    ) -> Result<u64> {
+        let any_row = self.lanes.diagonal.to_vec();
+        let mut i = self.lanes.update_and_find_riser(simd, [&any_row; 2], 0.0, 0.0);
+        let mut middle = 0.0;
+        for iteration in 0..rows.limits.iterations {
+            if !rows.cache.touch(i) {
+                self.fetch(&mut rows, [i, i], middle)?;
             }
-            i = best.position(self.members.len());
-            let (rise, fall) = (self.gradient[i] + self.up[i], -(self.gradient[i] + self.down[i]));
+            let (top, least) =
+                (self.lanes.rise(i), self.members[i].diagonal.abs() * ROUNDING + FLAT);
+            let mut j = self.lanes.find_partner(simd, i, rows.cache.row(i), least);
+            // Only when the best partner is within the tolerance can all of them be.
+            if top - self.lanes.fall(j) <= tolerance {
+                let steepest = self.lanes.find_faller(simd, top);
+                let violation = top - self.lanes.fall(steepest);
+                if violation <= tolerance {
+                    return Ok(iteration);
+                }
+                j = if top - self.lanes.fall(j) > violation / 16.0 { j } else { steepest };
+            }
+            let slope = top - self.lanes.fall(j);
+            if slope.is_nan() {
+                return Ok(iteration);
+            }
+            middle = top - slope / 2.0;
+            if !rows.cache.touch(j) {
+                self.fetch(&mut rows, [i, j], middle)?;
+            }
+            let (a, b) = (rows.cache.row(i), rows.cache.row(j));
+            let step = self.step(
+                term,
+                [(i, 1.0), (j, -1.0)],
+                slope,
+                (a[i] - a[j] + (b[j] - b[i])).max(least),
+            );
+            i = self.lanes.update_and_find_riser(simd, [a, b], step, top);
+        }
+        Ok(rows.limits.iterations)
+    }
+
+    #[inline(always)]
+    fn move_singles<S: Simd>(
+        &mut self,
+        simd: S,
+        mut rows: Rows<'_, '_>,
+        term: Term,
+        tolerance: f32,
+    ) -> Result<u64> {
+        let any_row = self.lanes.diagonal.to_vec();
+        let mut i = self.lanes.update_and_find_steepest(simd, &any_row, 0.0);
+        for iteration in 0..rows.limits.iterations {
+            let (rise, fall) = (self.lanes.rise(i), -self.lanes.fall(i));
             let (slope, sign) = if rise > fall { (rise, 1.0) } else { (fall, -1.0) };
             if slope.is_nan() || slope <= tolerance {
-                return iteration;
+                return Ok(iteration);
             }
-            let curvature = self.matrix[i * self.stride + i].max(FLAT);
-            step = self.step(term, [(i, sign)], slope, curvature) * sign as f32;
+            if !rows.cache.touch(i) {
+                self.fetch(&mut rows, [i, i], 0.0)?;
+            }
+            let row = rows.cache.row(i);
+            let step = self.step(term, [(i, sign)], slope, row[i].max(FLAT));
+            i = self.lanes.update_and_find_steepest(simd, row, step * sign as f32);
         }
-        limit
+        Ok(rows.limits.iterations)
     }
 
     /// Moves each variable in its direction as far as the dual grows, and returns how far.
@@ -244,32 +253,5 @@ impl Smo {
             step = if low < newton && newton < high { newton } else { low.midpoint(high) };
         }
         step
-    }
-}
-
-/// The largest of the values offered so far, a vector at a time, and its position.
-struct Best<S: Simd> {
-    largest: S::f32s,
-    positions: S::u32s,
-}
-
-impl<S: Simd> Best<S> {
-    #[inline(always)]
-    fn new(simd: S) -> Self {
-        const FIRST: [u32; 16] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15];
-        let positions = S::u32s::from_slice(simd, &FIRST[..S::u32s::LEN]);
-        Self { largest: S::f32s::splat(simd, f32::MIN), positions }
-    }
-
-    #[inline(always)]
-    fn offer(&mut self, values: S::f32s) {
-        let tagged = S::f32s::from_bits(values.to_bits() & !POSITION | self.positions);
-        self.largest = self.largest.max(tagged);
-        self.positions += S::u32s::LEN as u32;
-    }
-
-    #[inline(always)]
-    fn position(self, len: usize) -> usize {
-        ((self.largest.reduce_max().to_bits() & POSITION) as usize).min(len - 1)
     }
 }

@@ -136,6 +136,12 @@ impl State {
         self.assign(gram, cache, alpha.into_iter().enumerate()).map(drop)
     }
 
+    /// Whether the variable is at neither a bound nor a kink.
+    #[inline(always)]
+    pub(super) fn is_free(&self, at: usize) -> bool {
+        self.slopes[at].up == self.slopes[at].down
+    }
+
     pub(super) fn extremes(&self) -> Extremes {
         let (mut up, mut down) = (f64::NEG_INFINITY, f64::INFINITY);
         for (gradient, slopes) in self.gradient.iter().zip(&self.slopes) {

@@ -1,7 +1,7 @@
-//! The two things that the solver asks of a kernel matrix, with its rows kept within a budget.
+//! Rows of a kernel matrix, kept within a budget.
 //!
 //! An entry has the same bits whether it is kept or computed again, and sums run in one order, so
-//! the budget changes the time and nothing else.
+//! what is kept changes the time and nothing else.
 
 use etalon_core::Result;
 use etalon_metrics::simd::prelude::*;
@@ -12,12 +12,15 @@ use super::Gram;
 use crate::aligned::Aligned;
 use crate::packed::{PANEL, Shape, TILE};
 
-/// Rows are stored in strips of this many columns; a strip is one thread's task.
-const STRIP: usize = 512;
 /// Fewer multiplications than this are not worth waking another thread.
-const WORK_PER_TASK: usize = 1 << 21;
+const WORK_PER_TASK: usize = 200_000;
 /// What reading a kept entry costs, in multiplications.
 const READING: usize = 8;
+/// The fewest rows that are kept, whatever the budget: the solver needs a batch at once.
+const FEWEST_ROWS: usize = 4 * TILE;
+/// The values that are reserved at first. An allocator tends to keep a block of this size for the
+/// next fit, where it would return a larger one to the system.
+const FIRST_BLOCK: usize = 6 << 20;
 const ABSENT: u32 = u32::MAX;
 
 /// How much use a matrix will get.
@@ -32,9 +35,17 @@ pub(crate) enum Reuse {
 #[derive(Default)]
 pub(crate) struct Cache {
     bytes: usize,
+    /// In rows.
     capacity: usize,
+    stride: usize,
+    /// Whether [`Cache::subtract`] keeps the rows that it computes.
+    hoards: bool,
     keeps_distances: bool,
-    strips: Vec<Strip>,
+    entries: Aligned,
+    distances: Aligned,
+    /// The rows that the solver has asked for. Unlike what is kept, this does not depend on the
+    /// budget, so it may steer the solver.
+    pub(crate) asked: Vec<bool>,
     slot_of: Vec<u32>,
     row_in: Vec<usize>,
     /// When each slot was last used.
@@ -44,12 +55,6 @@ pub(crate) struct Cache {
     hand: usize,
 }
 
-#[derive(Default)]
-struct Strip {
-    entries: Aligned,
-    distances: Aligned,
-}
-
 impl Cache {
     pub(crate) fn new(bytes: usize) -> Self {
         Self { bytes, ..Self::default() }
@@ -57,25 +62,21 @@ impl Cache {
 
     /// Forgets all rows, and prepares for those of `gram`.
     pub(crate) fn open(&mut self, gram: &Gram<'_>, reuse: Reuse) {
-        let (n, n_strips) = (gram.len(), gram.len().div_ceil(STRIP));
-        let room = self.bytes / (n_strips.max(1) * STRIP * size_of::<f32>());
-        let worthwhile = gram.cost() > crate::knob("CC", 40.0) as usize
-            || (reuse != Reuse::OneProblem && room >= n / 4);
-        self.keeps_distances = reuse == Reuse::ManyGammas
-            && gram.cost() > crate::knob("CD", 64.0) as usize
-            && room >= 2 * n;
-        self.capacity =
-            if worthwhile && room >= TILE && gram.linear.is_none() { room.min(n) } else { 0 };
-        let held = |strip: &Strip| strip.entries.len() + strip.distances.len();
-        let kept = self.strips.iter().map(held).max().unwrap_or(0).max(self.capacity * STRIP);
-        if kept * self.strips.len().max(n_strips) * size_of::<f32>() > self.bytes {
-            self.strips.clear();
+        let n = gram.len();
+        self.stride = n.next_multiple_of(PANEL).max(PANEL);
+        let room = self.bytes / (self.stride * size_of::<f32>());
+        let costly = gram.is_costly();
+        self.hoards =
+            room >= FEWEST_ROWS && (costly || (reuse != Reuse::OneProblem && room >= n / 4));
+        self.keeps_distances = reuse == Reuse::ManyGammas && costly && room >= 2 * n;
+        self.capacity = room.max(FEWEST_ROWS).min(n);
+        if self.keeps_distances && 2 * self.entries.len() * size_of::<f32>() > self.bytes {
+            self.entries = Aligned::default();
+        } else if !self.keeps_distances {
+            self.distances = Aligned::default();
         }
-        self.strips.resize_with(self.strips.len().max(n_strips), Strip::default);
-        for strip in &mut self.strips[..n_strips] {
-            strip.entries.reserve(self.capacity * STRIP);
-            strip.distances.reserve(usize::from(self.keeps_distances) * self.capacity * STRIP);
-        }
+        self.asked.clear();
+        self.asked.resize(n, false);
         self.slot_of.clear();
         self.slot_of.resize(n, ABSENT);
         self.row_in.clear();
@@ -85,63 +86,78 @@ impl Cache {
 
     /// Follows a change of γ in the matrix that is open.
     pub(crate) fn reshape(&mut self, gram: &Gram<'_>) {
-        if !self.keeps_distances {
+        self.asked.fill(false);
+        if self.keeps_distances {
+            let distances = &self.distances[..self.row_in.len() * self.stride];
+            dispatch!(level(), simd => gram.shape().apply(simd, distances, &mut self.entries));
+        } else {
             self.row_in.drain(..).for_each(|row| self.slot_of[row] = ABSENT);
-            return self.used.clear();
-        }
-        let len = self.row_in.len() * STRIP;
-        for Strip { entries, distances } in &mut self.strips[..gram.len().div_ceil(STRIP)] {
-            dispatch!(level(), simd => gram.shape().apply(simd, &distances[..len], entries));
+            self.used.clear();
         }
     }
 
-    fn slot(&self, row: usize) -> Option<usize> {
-        self.slot_of.get(row).filter(|&&slot| slot != ABSENT).map(|&slot| slot as usize)
+    #[inline(always)]
+    fn holds(&self, row: usize) -> bool {
+        self.slot_of[row] != ABSENT
     }
 
-    /// Writes the entries among the ascending positions `set`, in rows of `stride`.
-    pub(crate) fn submatrix(
-        &self,
-        gram: &Gram<'_>,
-        set: &[usize],
-        out: &mut [f32],
-        stride: usize,
-    ) -> Result<()> {
-        let n_missing = set.iter().filter(|&&row| self.slot(row).is_none()).count();
-        let columns = (n_missing > 0).then(|| gram.select(set));
-        let work = (n_missing * gram.cost() + set.len() * 2 * READING) * set.len();
-        let run = set.len().div_ceil(work.div_ceil(WORK_PER_TASK).max(1)).next_multiple_of(TILE);
-        let by_strip = Vec::from_iter(set.chunk_by(|a, b| a / STRIP == b / STRIP));
-        out.par_chunks_mut(run * stride).zip(set.par_chunks(run)).try_for_each(|(out, rows)| {
-            let mut missing = Vec::new();
-            for (at, (out, &row)) in out.chunks_exact_mut(stride).zip(rows).enumerate() {
-                match self.slot(row) {
-                    Some(slot) => self.gather(slot, &by_strip, out),
-                    None => missing.push(at),
-                }
-            }
-            let Some(columns) = columns.as_ref().filter(|_| !missing.is_empty()) else {
-                return Ok(());
-            };
-            let queries = gram.queries(&Vec::from_iter(missing.iter().map(|&at| rows[at])));
-            columns.tiles(gram.shape(), &queries, 0..set.len(), &mut |tile| {
-                dispatch!(level(), simd => for (query, values) in tile.rows() {
-                    let out = &mut out[missing[query] * stride + tile.columns.start..];
-                    Shape::Unchanged.apply(simd, values, out);
-                });
-            })
-        })
+    /// Whether the row was asked for and is still kept; if so it counts as used.
+    #[inline(always)]
+    pub(crate) fn touch(&mut self, row: usize) -> bool {
+        let used = self.used.get_mut(self.slot_of[row] as usize);
+        used.map(|used| *used = self.now).is_some() && self.asked[row]
     }
 
-    fn gather(&self, slot: usize, by_strip: &[&[usize]], out: &mut [f32]) {
-        let mut start = 0;
-        for columns in by_strip {
-            let row = &self.strips[columns[0] / STRIP].entries[slot * STRIP..][..STRIP];
-            for (out, column) in out[start..].iter_mut().zip(*columns) {
-                *out = row[column % STRIP];
-            }
-            start += columns.len();
+    /// A row that is kept, padded to whole panels.
+    #[inline(always)]
+    pub(crate) fn row(&self, row: usize) -> &[f32] {
+        &self.entries[self.slot_of[row] as usize * self.stride..][..self.stride]
+    }
+
+    /// Keeps as many of `rows` as there is room for.
+    pub(crate) fn load_some(&mut self, gram: &Gram<'_>, rows: &[usize]) -> Result<()> {
+        self.load(gram, &rows[..rows.len().min(self.capacity)])
+    }
+
+    /// Makes sure that `rows` are kept. They must not outnumber the capacity.
+    pub(crate) fn load(&mut self, gram: &Gram<'_>, rows: &[usize]) -> Result<()> {
+        let mut missing = self.admit(rows);
+        if missing.is_empty() {
+            return Ok(());
         }
+        missing.sort_unstable_by_key(|&row| self.slot_of[row]);
+        let (stride, len, most) =
+            (self.stride, self.row_in.len() * self.stride, self.capacity * self.stride);
+        let width = strip_width(stride, missing.len() * gram.cost());
+        let buffers = [&mut self.entries, &mut self.distances];
+        for buffer in buffers.into_iter().take(1 + usize::from(self.keeps_distances)) {
+            buffer.reserve(if len <= FIRST_BLOCK { most.min(FIRST_BLOCK) } else { most });
+            buffer.grow(len);
+        }
+        let slots = missing.iter().map(|&row| self.slot_of[row] as usize);
+        let entries = strips(&mut self.entries, slots.clone(), stride, width);
+        let distances =
+            strips(&mut self.distances, slots.filter(|_| self.keeps_distances), stride, width);
+        let queries = gram.queries(&missing);
+        entries.into_par_iter().zip(distances).enumerate().try_for_each(
+            |(strip, (mut entries, mut distances))| {
+                let start = strip * width;
+                gram.tiles(
+                    Shape::Unchanged,
+                    &queries,
+                    start..gram.len().min(start + width),
+                    &mut |tile| {
+                        let at = tile.columns.start - start;
+                        dispatch!(level(), simd => for (query, values) in tile.rows() {
+                            gram.shape().apply(simd, values, &mut entries[query][at..]);
+                            if let Some(distances) = distances.get_mut(query) {
+                                Shape::Unchanged.apply(simd, values, &mut distances[at..]);
+                            }
+                        });
+                    },
+                )
+            },
+        )
     }
 
     /// Subtracts step × row from `gradient`, which is padded to whole panels, for each of `steps`.
@@ -155,92 +171,48 @@ impl Cache {
             gram.subtract_linear(centred, steps, gradient);
             return Ok(());
         }
-        if self.capacity > 0 {
-            let mut parts = steps.chunks(self.capacity);
-            return parts.try_for_each(|steps| self.subtract_kept(gram, steps, gradient));
+        let (rows, sizes): (Vec<usize>, Vec<f64>) = steps.iter().copied().unzip();
+        if !self.hoards && 4 * rows.iter().filter(|&&row| !self.holds(row)).count() > rows.len() {
+            return subtract_afresh(gram, &rows, &sizes, gradient);
         }
-        let (rows, steps): (Vec<usize>, Vec<f64>) = steps.iter().copied().unzip();
-        let queries = gram.queries(&rows);
-        let least = WORK_PER_TASK / (steps.len() * gram.cost() * STRIP).max(1);
-        let strips = gradient.par_chunks_mut(STRIP).with_min_len(least).enumerate();
-        strips.try_for_each(|(strip, gradient)| {
-            let start = strip * STRIP;
-            gram.tiles(gram.shape(), &queries, start..gram.len().min(start + STRIP), &mut |tile| {
-                let len = tile.columns.len().next_multiple_of(PANEL);
-                let gradient = &mut gradient[tile.columns.start - start..][..len];
-                let terms = tile.values.iter().zip(&steps[tile.queries]);
-                let terms = terms.map(|(row, &step)| (&row[..], step));
-                dispatch!(level(), simd => subtract_rows(simd, terms, gradient));
-            })
-        })
-    }
-
-    fn subtract_kept(
-        &mut self,
-        gram: &Gram<'_>,
-        steps: &[(usize, f64)],
-        gradient: &mut [f64],
-    ) -> Result<()> {
-        let missing = self.admit(steps);
-        let queries = gram.queries(&missing);
-        let (slot_of, len, keeps_distances) =
-            (&self.slot_of, self.row_in.len() * STRIP, self.keeps_distances);
-        let offset = |row: usize| slot_of[row] as usize * STRIP;
-        let work = (missing.len() * gram.cost() + steps.len() * READING) * STRIP;
-        let strips = self.strips.par_iter_mut().zip(gradient.par_chunks_mut(STRIP)).enumerate();
-        strips.with_min_len(WORK_PER_TASK / work).try_for_each(|(strip, (kept, gradient))| {
-            let Strip { entries, distances } = kept;
-            if !missing.is_empty() {
-                entries.grow(len);
-                distances.grow(if keeps_distances { len } else { 0 });
-                let columns = strip * STRIP..gram.len().min((strip + 1) * STRIP);
-                gram.tiles(Shape::Unchanged, &queries, columns, &mut |tile| {
-                    dispatch!(level(), simd => for (query, values) in tile.rows() {
-                        let at = offset(missing[query]) + tile.columns.start % STRIP;
-                        gram.shape().apply(simd, values, &mut entries[at..]);
-                        if keeps_distances {
-                            Shape::Unchanged.apply(simd, values, &mut distances[at..]);
-                        }
-                    });
-                })?;
-            }
-            dispatch!(level(), simd => for steps in steps.chunks(8) {
-                let mut terms: [(&[f32], f64); 8] = [(&[], 0.0); 8];
-                for (term, &(row, step)) in terms.iter_mut().zip(steps) {
-                    *term = (&entries[offset(row)..][..STRIP], step);
-                }
-                subtract_rows(simd, terms[..steps.len()].iter().copied(), gradient);
+        for (rows, sizes) in rows.chunks(self.capacity).zip(sizes.chunks(self.capacity)) {
+            self.load(gram, rows)?;
+            let width = strip_width(self.stride, rows.len() * READING);
+            gradient.par_chunks_mut(width).enumerate().for_each(|(strip, gradient)| {
+                let parts = Vec::from_iter(rows.iter().map(|&row| &self.row(row)[strip * width..]));
+                dispatch!(level(), simd => for (parts, sizes) in parts.chunks(8).zip(sizes.chunks(8)) {
+                    subtract_rows(simd, parts, sizes, gradient);
+                });
             });
-            Ok(())
-        })
+        }
+        Ok(())
     }
 
-    /// Gives each row of `steps` a slot, and returns those that had none.
-    fn admit(&mut self, steps: &[(usize, f64)]) -> Vec<usize> {
+    /// Gives each of `rows` a slot, and returns those that had none.
+    fn admit(&mut self, rows: &[usize]) -> Vec<usize> {
         self.now += 1;
-        let mut missing = Vec::new();
-        for &(row, _) in steps {
-            match self.slot(row) {
-                Some(slot) => self.used[slot] = self.now,
-                None => missing.push(row),
+        rows.iter().for_each(|&row| _ = self.touch(row));
+        let mut missing = rows.to_vec();
+        missing.retain(|&row| {
+            let held = self.holds(row);
+            if !held {
+                let slot = self.free_slot();
+                (self.row_in[slot], self.used[slot], self.slot_of[row]) =
+                    (row, self.now, slot as u32);
             }
-        }
-        for &row in &missing {
-            let slot = if self.row_in.len() < self.capacity {
-                self.row_in.push(row);
-                self.used.push(self.now);
-                self.row_in.len() - 1
-            } else {
-                self.evict()
-            };
-            (self.row_in[slot], self.used[slot], self.slot_of[row]) = (row, self.now, slot as u32);
-        }
+            !held
+        });
         missing
     }
 
-    /// Frees the longest unused of the next few slots.
-    fn evict(&mut self) -> usize {
+    /// A new slot while there is room, and then the longest unused of the next few.
+    fn free_slot(&mut self) -> usize {
         const LOOKED_AT: usize = 8;
+        if self.row_in.len() < self.capacity {
+            self.row_in.push(0);
+            self.used.push(0);
+            return self.row_in.len() - 1;
+        }
         loop {
             let next = (self.hand..self.hand + LOOKED_AT).map(|slot| slot % self.capacity);
             let oldest = next.min_by_key(|&slot| self.used[slot]).unwrap_or(0);
@@ -253,25 +225,62 @@ impl Cache {
     }
 }
 
-/// Subtracts each step × row from `gradient` in `f64`, one after another.
-#[inline(always)]
-fn subtract_rows<'a, S: Simd>(
-    simd: S,
-    terms: impl Iterator<Item = (&'a [f32], f64)> + Clone,
+/// The columns in one task, when each takes this many multiplications.
+fn strip_width(n_columns: usize, work_per_column: usize) -> usize {
+    let n_tasks =
+        (n_columns * work_per_column / WORK_PER_TASK).clamp(1, 4 * rayon::current_num_threads());
+    n_columns.div_ceil(n_tasks).next_multiple_of(PANEL)
+}
+
+/// For each strip of `width` columns, its part of each of the ascending `slots`.
+fn strips(
+    mut rest: &mut [f32],
+    slots: impl Iterator<Item = usize>,
+    stride: usize,
+    width: usize,
+) -> Vec<Vec<&mut [f32]>> {
+    let (mut strips, mut passed) =
+        (Vec::from_iter((0..stride.div_ceil(width)).map(|_| Vec::new())), 0);
+    for slot in slots {
+        let (row, later) = rest[(slot - passed) * stride..].split_at_mut(stride);
+        strips.iter_mut().zip(row.chunks_mut(width)).for_each(|(strip, part)| strip.push(part));
+        (rest, passed) = (later, slot + 1);
+    }
+    strips
+}
+
+fn subtract_afresh(
+    gram: &Gram<'_>,
+    rows: &[usize],
+    sizes: &[f64],
     gradient: &mut [f64],
-) {
+) -> Result<()> {
+    let (queries, width) =
+        (gram.queries(rows), strip_width(gradient.len(), rows.len() * gram.cost()));
+    gradient.par_chunks_mut(width).enumerate().try_for_each(|(strip, gradient)| {
+        let start = strip * width;
+        gram.tiles(gram.shape(), &queries, start..gram.len().min(start + width), &mut |tile| {
+            let gradient = &mut gradient[tile.columns.start - start..][..tile.values[0].len()];
+            dispatch!(level(), simd => subtract_rows(simd, tile.values, &sizes[tile.first..], gradient));
+        })
+    })
+}
+
+/// Subtracts each size × row from `gradient` in `f64`, one after another.
+#[inline(always)]
+fn subtract_rows<S: Simd>(simd: S, rows: &[&[f32]], sizes: &[f64], gradient: &mut [f64]) {
     let (lanes, half) = (S::f32s::LEN, S::f64s::LEN);
     for (run, gradient) in gradient.chunks_exact_mut(2 * lanes).enumerate() {
         let mut sums = [S::f64s::splat(simd, 0.0); 4];
         for (sum, gradient) in sums.iter_mut().zip(gradient.chunks_exact(half)) {
             *sum = S::f64s::from_slice(simd, gradient);
         }
-        for (row, step) in terms.clone() {
+        for (row, size) in rows.iter().zip(sizes) {
             let (low, high) = row[run * 2 * lanes..][..2 * lanes].split_at(lanes);
             let (a, b) = S::f32s::from_slice(simd, low).widen();
             let (c, d) = S::f32s::from_slice(simd, high).widen();
             for (sum, value) in sums.iter_mut().zip([a, b, c, d]) {
-                *sum = value.mul_add(-step, *sum);
+                *sum = value.mul_add(-size, *sum);
             }
         }
         for (sum, gradient) in sums.iter().zip(gradient.chunks_exact_mut(half)) {

@@ -26,6 +26,9 @@ pub(crate) struct Gram<'a> {
     rows: Vec<usize>,
     source: Source,
     linear: Option<Arc<Centred>>,
+    /// For each row of `x` that takes part, k(x, x), or x·x for the polynomial kernel. It is empty
+    /// where the diagonal is 1.
+    squares: Arc<[f64]>,
 }
 
 #[derive(Clone)]
@@ -60,19 +63,38 @@ impl<'a> Gram<'a> {
         let linear = linear.transpose()?.map(Arc::new);
         let all = linear.as_ref().map_or(x, |centred| centred.rows.view());
         let reference = kernel.reference(all, &rows)?;
+        let mut squares = Vec::new();
+        if kernel.metric().is_none() {
+            squares.resize(x.n_rows(), 0.0);
+            let plain = if kernel.has_gamma() { &Kernel::Linear } else { kernel };
+            for (at, &row) in rows.iter().enumerate() {
+                let (query, itself) = (all.slice(row..row + 1), reference.view().slice(at..at + 1));
+                squares[row] = plain.matrix(gamma, query, itself)?[0];
+            }
+        }
         let source = match Packed::new(kernel, gamma, reference.view())? {
             Some(packed) => Source::Packed(packed),
             None => {
-                let mut largest = 0.0_f64;
-                for (at, &row) in rows.iter().enumerate() {
-                    let (query, itself) =
-                        (x.slice(row..row + 1), reference.view().slice(at..at + 1));
-                    largest = largest.max(kernel.matrix(gamma, query, itself)?[0].abs());
-                }
+                let largest = squares.iter().fold(0.0, |largest, value| value.abs().max(largest));
                 Source::Double { reference, unit: if largest.is_normal() { largest } else { 1.0 } }
             }
         };
-        Ok(Self { kernel: kernel.clone(), gamma, x, rows, source, linear })
+        Ok(Self { kernel: kernel.clone(), gamma, x, rows, source, linear, squares: squares.into() })
+    }
+
+    pub(crate) fn is_linear(&self) -> bool {
+        self.linear.is_some()
+    }
+
+    /// The diagonal, to within the rounding of the entries.
+    pub(crate) fn diagonal(&self) -> impl Iterator<Item = f32> {
+        self.rows.iter().map(|&row| match (self.squares.get(row), &self.kernel) {
+            (None, _) => 1.0,
+            (Some(square), &Kernel::Polynomial { degree, coef0 }) => {
+                ((self.gamma * square + coef0).powi(degree.cast_signed()) / self.unit()) as f32
+            }
+            (Some(value), _) => (value / self.unit()) as f32,
+        })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -102,6 +124,11 @@ impl<'a> Gram<'a> {
         }
     }
 
+    /// Whether computing an entry again takes longer than finding fresh memory to keep it in.
+    pub(crate) fn is_costly(&self) -> bool {
+        self.cost() > 100
+    }
+
     pub(crate) fn set_gamma(&mut self, gamma: f64) -> Result<()> {
         self.gamma = gamma;
         match &mut self.source {
@@ -119,7 +146,14 @@ impl<'a> Gram<'a> {
             }
         };
         let rows = positions.iter().map(|&at| self.rows[at]).collect();
-        Self { kernel: self.kernel.clone(), rows, source, linear: self.linear.clone(), ..*self }
+        Self {
+            kernel: self.kernel.clone(),
+            rows,
+            source,
+            linear: self.linear.clone(),
+            squares: Arc::clone(&self.squares),
+            ..*self
+        }
     }
 
     /// Queries serve this matrix and all that are selected from it.
@@ -165,7 +199,8 @@ impl<'a> Gram<'a> {
                                 .zip(values)
                                 .for_each(|(out, v)| *out = (v / unit) as f32);
                         }
-                        consume(Tile { queries, columns: columns.clone(), values: &buffer.0 });
+                        let values = &buffer.rows(columns.len())[..queries.len()];
+                        consume(Tile { first: queries.start, columns: columns.clone(), values });
                     }
                 }
             }

@@ -18,7 +18,7 @@ use faer::{Accum, Mat, MatMut, MatRef, Par};
 use rayon::prelude::*;
 
 /// The columns in a panel.
-pub(super) const BLOCK: usize = 256;
+pub(super) const BLOCK: usize = 192;
 
 pub(super) trait Real: RealField + Copy + Into<f64> {
     fn from(value: f64) -> Self;
@@ -109,8 +109,8 @@ impl<T: Real> Lower<T> {
             let (done, later) = self.panels.split_at_mut(step);
             let later = later.iter_mut().enumerate().par_bridge().map(|(at, panel)| {
                 let below = done[step - 1].get((at + 1) * BLOCK.., ..);
-                let own = below.get(..panel.ncols(), ..);
-                add_product(panel.as_mut(), -1.0, below, own.transpose());
+                let own = below.get(..panel.ncols(), ..).transpose().to_owned();
+                add_product(panel.as_mut(), -1.0, below, own.as_ref());
                 // The next panel is factored while the others are still being updated.
                 at > 0 || factor_panel(panel)
             });

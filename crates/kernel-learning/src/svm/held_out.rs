@@ -71,11 +71,16 @@ impl<'a> CrossValidation<'a> {
         for (gamma, predicted) in predicted.chunks_mut(self.n_cs).enumerate() {
             let folds = self.folds.par_iter().enumerate().map(|(at, fold)| {
                 progress.advance(1)?;
-                self.expansion(gamma, at, 0..self.n_cs)?.map(fold.x.view(), &|values, out| {
-                    out.extend(
-                        values.chunks(self.solutions.len()).map(|values| decision.class(values)),
-                    );
-                })
+                self.expansion(gamma, at, 0..self.n_cs)?.map(
+                    fold.x.view(),
+                    &|values, scratch, out| {
+                        out.extend(
+                            values
+                                .chunks(self.solutions.len())
+                                .map(|values| decision.class(values, scratch)),
+                        );
+                    },
+                )
             });
             for (fold, classes) in self.folds.iter().zip(folds.collect::<Result<Vec<_>>>()?) {
                 for (&at, classes) in fold.positions.iter().zip(classes.chunks(self.n_cs)) {

@@ -92,7 +92,7 @@ impl Svm {
     /// this value is not searched, unless the grid lists others. Rows of a group share a fold.
     ///
     /// Each pair of classes computes its kernel rows once for all folds and values of C, and each
-    /// solution starts from a neighbouring one.
+    /// C starts from the solution of the one before.
     ///
     /// # Errors
     /// As [`Svm::fit`], and if there are not two rows or groups to part.

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use super::Svm;
 use crate::decision::Decision;
-use crate::dual::{Limits, Solver, State, boxes};
+use crate::dual::{Limits, Solver, State, boxes, whole_bytes};
 use crate::gram::{Cache, Gram, Reuse};
 use crate::{Convergence, Function, KernelClassifier, Multiclass};
 
@@ -47,9 +47,6 @@ impl Plan<'_> {
     }
 }
 
-/// From this cost of a kernel value on, computing distances once for all γ pays for the loss of
-/// parallel jobs.
-const COSTLY: usize = 64;
 /// About the least that a fitted function takes.
 const BYTES_PER_FUNCTION: usize = 256;
 
@@ -98,7 +95,8 @@ impl<'a> Training<'a> {
     pub(super) fn solve(&self, stage: &'static str, plan: Plan<'_>) -> Result<Vec<Vec<Solution>>> {
         let settings = &self.svm.settings;
         let limits = self.svm.solving.limits(self.gram.len(), &settings.progress)?;
-        let together = if self.gram.cost() > COSTLY { plan.gammas.len() } else { 1 };
+        // Costly distances are computed once for all γ, at the price of fewer parallel jobs.
+        let together = if self.gram.is_costly() { plan.gammas.len() } else { 1 };
         let jobs = Vec::from_iter(self.problems.iter().flat_map(|problem| {
             plan.gammas.chunks(together).map(move |gammas| (problem, Plan { gammas, ..plan }))
         }));
@@ -109,10 +107,15 @@ impl<'a> Training<'a> {
             .start(stage, self.problems.len() * plan.gammas.len() * plan.n_folds() * plan.cs.len());
 
         // A fixed number of workers, so that their caches add up to the budget.
-        let (n_workers, next) = (rayon::current_num_threads().min(jobs.len()), AtomicUsize::new(0));
+        let needs = self.problems.iter().filter_map(|problem| {
+            whole_bytes(&self.gram, problem.positions().count(), settings.memory)
+        });
+        let affordable = (settings.memory / needs.max().unwrap_or(0).max(1)).max(1);
+        let (n_workers, next) =
+            (rayon::current_num_threads().min(jobs.len()).min(affordable), AtomicUsize::new(0));
         let workers = (0..n_workers).into_par_iter().map(|_| {
             let (mut solver, mut cache) =
-                (Solver::default(), Cache::new(settings.memory / n_workers));
+                (Solver::new(settings.memory), Cache::new(settings.memory / n_workers));
             let mut done = Vec::new();
             while let Some(&job) = largest_first.get(next.fetch_add(1, Relaxed)) {
                 let (problem, plan) = jobs[job];
@@ -120,7 +123,9 @@ impl<'a> Training<'a> {
             }
             Ok(done)
         });
-        let mut done = Vec::from_iter(workers.collect::<Result<Vec<_>>>()?.into_iter().flatten());
+        // Even a lone worker runs in the pool, where handing work to the others costs least.
+        let done = rayon::scope(|_| workers.collect::<Result<Vec<_>>>())?;
+        let mut done = Vec::from_iter(done.into_iter().flatten());
         done.sort_by_key(|(job, _)| *job);
         let mut solutions = vec![Vec::new(); self.problems.len()];
         for (job, found) in done {
@@ -151,8 +156,6 @@ impl<'a> Training<'a> {
         for &gamma in plan.gammas {
             gram.set_gamma(gamma)?;
             cache.reshape(&gram);
-            let mut opening: Option<State> = None;
-            let mut across: Vec<Option<State>> = vec![None; plan.cs.len()];
             for fold in 0..plan.n_folds() {
                 // A held-out row keeps its place, with no room to move.
                 let held_out =
@@ -160,34 +163,25 @@ impl<'a> Training<'a> {
                 let weight = |&row: &usize| if held_out(row) { 0.0 } else { self.weights[row] };
                 let rows =
                     Vec::from_iter(targets.iter().copied().zip(gram.rows().iter().map(weight)));
-                let mut last = if crate::knob("WF", 1.0) > 0.0 { opening.take() } else { None };
-                for (at, &c) in plan.cs.iter().enumerate() {
+                // Each C starts from the last one's solution. Another fold's would be no faster,
+                // and has seen the rows that this one holds out.
+                let (mut last, only_side) = (None, only_side(&rows));
+                for &c in plan.cs {
                     let variables = boxes(loss, &gram, c, rows.iter().copied())?;
-                    if let Some(side) = only_side(&rows) {
-                        solutions.push((Function::constant(side), Convergence::TRIVIAL));
-                    } else {
-                        if crate::knob("WF", 1.0) > 1.0 && across[at].is_some() {
-                            last = across[at].take();
+                    solutions.push(match only_side {
+                        Some(side) => (Function::constant(side), Convergence::TRIVIAL),
+                        None => {
+                            let state = State::restart(
+                                &mut last,
+                                loss.term(),
+                                intercept,
+                                variables,
+                                &gram,
+                                cache,
+                            )?;
+                            solver.solve(&gram, cache, state, limits)?
                         }
-                        if crate::knob("WF", 1.0) < 0.0 {
-                            last = None;
-                        }
-                        let state = State::restart(
-                            &mut last,
-                            loss.term(),
-                            intercept,
-                            variables,
-                            &gram,
-                            cache,
-                        )?;
-                        solutions.push(solver.solve(&gram, cache, state, limits)?);
-                        if crate::knob("WF", 1.0) > 1.0 {
-                            across[at] = last.clone();
-                        }
-                    }
-                    if opening.is_none() && fold + 1 < plan.n_folds() {
-                        opening.clone_from(&last);
-                    }
+                    });
                     limits.progress.advance(1)?;
                 }
             }
