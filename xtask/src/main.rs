@@ -1,9 +1,8 @@
 //! The project's own tasks. The measuring is done by the programs in `benches/src/bin`.
 
 mod bench;
-mod linear_metric;
+mod measure;
 mod peers;
-mod streams;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -16,27 +15,29 @@ use clap::Parser;
 enum Task {
     /// Time etalon beside its peers, and check that the answers agree
     Bench(bench::Args),
-    /// Measure what the adaptive classifiers gain and lose on a stream
-    Streams(streams::Args),
-    /// Measure the tail models and scores of etalon-bounds on the real data sets
-    Tails,
+    /// Check the density methods: errors, memory, leaks and agreement with SciPy
+    Density(measure::Args),
+    /// Check the SVM solver and its model files against LIBSVM
+    Libsvm(measure::Args),
+    /// Count the errors of algorithm H and its variants
+    LinearMetric(measure::Args),
     /// Count how often the promises fail, for every method
-    Promises {
-        /// Passed on: --draws N, --data DIR
-        #[arg(allow_hyphen_values = true)]
-        options: Vec<String>,
-    },
-    /// Count the errors of algorithm H and its variants on the bundled data sets
-    LinearMetric,
+    Promises(measure::Args),
+    /// Measure what the adaptive classifiers gain and lose on a stream
+    Streams(measure::Args),
+    /// Measure the tail models and scores of etalon-bounds
+    Tails(measure::Args),
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(args),
-        Task::Streams(args) => streams::run(args),
-        Task::Promises { options } => execute(program("promises").args(options)),
-        Task::Tails => execute(&mut program("tails")),
-        Task::LinearMetric => linear_metric::run(),
+        Task::Density(args) => measure::with_peers("density", args),
+        Task::Libsvm(args) => measure::with_peers("libsvm", args),
+        Task::LinearMetric(args) => measure::alone("linear-metric", args),
+        Task::Promises(args) => measure::alone("promises", args),
+        Task::Streams(args) => measure::with_peers("streams", args),
+        Task::Tails(args) => measure::alone("tails", args),
     }
 }
 

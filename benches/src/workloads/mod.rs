@@ -2,6 +2,8 @@
 
 mod automatic;
 mod confidence;
+mod density;
+mod kernels;
 pub mod linear_metric;
 mod neighbours;
 mod stability;
@@ -44,6 +46,8 @@ impl std::fmt::Debug for Workload {
 pub fn all(added: &[String]) -> Vec<Workload> {
     let mut all = Vec::new();
     all.extend(neighbours::workloads(added));
+    all.extend(kernels::workloads(added));
+    all.extend(density::workloads());
     all.extend(stability::workloads());
     all.extend(linear_metric::workloads());
     all.extend(confidence::workloads());

@@ -3,7 +3,7 @@
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use etalon::auto::{Auto, Effort, Kernel, Method, Request};
 use etalon::metrics::{Metric, Weights};
-use etalon::table::{Case, Decimal, Format, Roles, Scale};
+use etalon::table::{Case, DateOrder, Decimal, Format, Roles, Scale};
 use etalon::{ClassWeights, Progress};
 
 use crate::misuse;
@@ -74,6 +74,12 @@ pub(crate) struct FileOptions {
     /// The decimal sign, where a file does not show it
     #[arg(long, value_parser = choice(&[("point", Decimal::Point), ("comma", Decimal::Comma)]))]
     decimal: Option<Decimal>,
+    /// How to read a date such as 01/02/2024, where a file does not show it
+    #[arg(long, value_parser = choice(&[("day-first", DateOrder::DayFirst), ("month-first", DateOrder::MonthFirst)]))]
+    dates: Option<DateOrder>,
+    /// The sheet to read, where a workbook has several
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// Whether the first row names the columns, where a file does not show it
     #[arg(long, value_parser = choice(&[("yes", true), ("no", false)]))]
     header: Option<bool>,
@@ -85,9 +91,9 @@ pub(crate) struct FileOptions {
 impl FileOptions {
     /// For a file that should have the `expected` columns.
     pub(crate) fn format(&self, expected: &[String]) -> Format {
-        let Self { decimal, header, .. } = *self;
+        let Self { decimal, dates, header, .. } = *self;
         let (encoding, case) = (self.encoding.clone(), self.case.unwrap_or_default());
-        Format { encoding, decimal, header, case, expected: expected.to_vec() }
+        Format { encoding, decimal, dates, header, sheet: self.sheet.clone(), case, expected: expected.to_vec() }
     }
 }
 

@@ -16,6 +16,8 @@ pub(crate) fn error(error: &anyhow::Error) -> String {
         None => "",
         Some(Setting::Encoding) => "; name its encoding, such as --encoding windows-1252",
         Some(Setting::Decimal) => "; say which with --decimal point or --decimal comma",
+        Some(Setting::Dates) => "; say which with --dates day-first or --dates month-first",
+        Some(Setting::Sheet) => "; name one with --sheet",
         Some(Setting::Case) => "; use --case keep if they are different, or --case fold if not",
         Some(Setting::Categorical) => "; mend it, or name the column in --categorical or --ignore",
         Some(Setting::Label) => "; name the column of classes with --label",

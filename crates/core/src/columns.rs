@@ -64,6 +64,7 @@ impl Column {
 pub struct Table {
     names: Vec<String>,
     columns: Vec<Column>,
+    dated: Vec<bool>,
 }
 
 impl Table {
@@ -85,7 +86,17 @@ impl Table {
                 return Err(Error::Cell { row, column, problem: problem.into() });
             }
         }
-        Ok(Self { names, columns })
+        Ok(Self { dated: vec![false; names.len()], names, columns })
+    }
+
+    /// Says by its position whether each column's numbers are dates, as days since 1970.
+    pub fn with_dates(self, holds_dates: impl Fn(usize) -> bool) -> Self {
+        Self { dated: (0..self.names.len()).map(holds_dates).collect(), ..self }
+    }
+
+    /// Whether the numbers of the column at this position are dates.
+    pub fn holds_dates(&self, column: usize) -> bool {
+        self.dated.get(column) == Some(&true)
     }
 
     /// Copies samples into numeric columns with these names.
@@ -128,8 +139,9 @@ impl Table {
     /// If there is none.
     pub fn with_columns(&self, names: &[String]) -> Result<Self> {
         let wanted = HashSet::<&String>::from_iter(names);
-        let kept = self.names.iter().zip(&self.columns).filter(|(name, _)| wanted.contains(name));
-        Self::new(kept.map(|(name, column)| (name.clone(), column.clone())))
+        let kept = Vec::from_iter((0..self.names.len()).filter(|&at| wanted.contains(&self.names[at])));
+        let named = kept.iter().map(|&at| (self.names[at].clone(), self.columns[at].clone()));
+        Ok(Self::new(named)?.with_dates(|at| self.dated[kept[at]]))
     }
 
     /// Copies the given rows, in the given order. Levels stay, even those that no row has now.
@@ -138,6 +150,6 @@ impl Table {
     /// Like slice indexing, if a row is out of range.
     pub fn select(&self, rows: &[usize]) -> Self {
         let columns = self.columns.iter().map(|column| column.select(rows)).collect();
-        Self { names: self.names.clone(), columns }
+        Self { names: self.names.clone(), columns, dated: self.dated.clone() }
     }
 }

@@ -7,7 +7,7 @@ use crate::cells::{is_missing, plain_number};
 use crate::error::quoted;
 use crate::typing::Numbers;
 use crate::vocabulary::{categories, known_categories};
-use crate::{Case, Column, Error, Result, Setting, Sheet};
+use crate::{Case, Column, Error, Result, Setting, Sheet, dates};
 
 /// What each column is for. Any column not named here is a feature.
 #[derive(Debug, Clone, Default)]
@@ -97,8 +97,13 @@ impl Sheet {
         let numbers = Numbers::new(self);
         let read = |column: usize| {
             let mut notes = Vec::new();
-            let values =
-                if categorical.contains(&column) { None } else { numbers.infer(column)? };
+            let is_free = !categorical.contains(&column);
+            let is_dated = is_free && dates::fill(self, column);
+            let values = match (is_dated, is_free) {
+                (true, _) => Some(dates::read(self, column)?),
+                (_, true) => numbers.infer(column)?,
+                _ => None,
+            };
             let cells = match values {
                 Some(values) => Column::Numeric(values),
                 None => {
@@ -107,16 +112,18 @@ impl Sheet {
                     Column::Categorical { levels, codes }
                 }
             };
-            Ok(((self.names()[column].clone(), cells), notes))
+            Ok(((self.names()[column].clone(), cells), (is_dated, notes)))
         };
         let features = (0..self.names().len()).into_par_iter().filter(|at| !taken.contains(at));
         let read: Vec<Result<_>> = features.map(read).collect();
-        let (columns, more_notes): (Vec<_>, Vec<_>) = read.into_iter().collect::<Result<_>>()?;
+        let (columns, (dated, more_notes)): (Vec<_>, (Vec<_>, Vec<_>)) =
+            read.into_iter().collect::<Result<_>>()?;
         notes.extend(more_notes.into_iter().flatten());
         if columns.is_empty() {
             return Err(Error::new(self.file(), "there is no column besides the label"));
         }
         let features = Table::new(columns).map_err(|error| Error::new(self.file(), error))?;
+        let features = features.with_dates(|at| dated[at]);
         Ok(Dataset { features, labels, classes, label: self.names()[label].clone(), groups, notes })
     }
 

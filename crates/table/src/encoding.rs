@@ -1,15 +1,15 @@
 //! The fitted map from a table's columns to the features that a model sees.
 
 use std::collections::HashMap;
-use std::fmt;
 
 use etalon_core::{Error as CoreError, OwnedSamples, Samples, Standardiser, Table};
 use rayon::prelude::*;
 
 use crate::error::quoted;
+use crate::misleading::is_identifier;
 use crate::typing::Numbers;
 use crate::vocabulary::known_categories;
-use crate::{Column, Error, Result, Sheet};
+use crate::{Column, Error, LeftOut, Result, Sheet, dates};
 
 /// Each category takes a feature, and so memory in every row.
 const MOST_CATEGORIES: usize = 1000;
@@ -42,6 +42,8 @@ pub struct Encoding {
     scale: Scale,
     names: Vec<String>,
     codes: Vec<Code>,
+    /// The positions of the columns that hold dates.
+    dates: Vec<usize>,
 }
 
 etalon_core::checked_serde!(Encoding);
@@ -51,21 +53,6 @@ etalon_core::checked_serde!(Encoding);
 enum Code {
     Number { mean: f64, shift: f64, divisor: f64 },
     Categories(Vec<String>),
-}
-
-/// A column that would mislead a model, or tell it nothing.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct LeftOut {
-    /// Its name.
-    pub column: String,
-    /// Why, such as "it is constant".
-    pub reason: &'static str,
-}
-
-impl fmt::Display for LeftOut {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "column {} is left out: {}", quoted(&self.column), self.reason)
-    }
 }
 
 /// A column's code before scaling, with the deviation and range of its numbers.
@@ -80,6 +67,7 @@ impl Encoding {
     pub fn fit(table: &Table, scale: Scale) -> Result<(Self, Vec<LeftOut>), CoreError> {
         let measured: Vec<_> = table.columns().par_iter().map(measure).collect();
         let (mut names, mut kept, mut left_out) = (Vec::new(), Vec::new(), Vec::new());
+        let mut dates = Vec::new();
         for (at, (name, mut measured)) in table.names().iter().zip(measured).enumerate() {
             if table.names().len() > 1 && is_identifier(name, at, &table.columns()[at]) {
                 measured = Ok(Err("it is an identifier"));
@@ -88,6 +76,7 @@ impl Encoding {
             match measured.map_err(refuse)? {
                 Err(reason) => left_out.push(LeftOut { column: name.clone(), reason }),
                 Ok(measured) => {
+                    dates.extend(table.holds_dates(at).then_some(names.len()));
                     names.push(name.clone());
                     kept.push(measured);
                 }
@@ -113,7 +102,7 @@ impl Encoding {
             }
             (code, _) => code,
         };
-        let encoding = Self { scale, names, codes: kept.into_iter().map(scaled).collect() };
+        let encoding = Self { scale, names, codes: kept.into_iter().map(scaled).collect(), dates };
         encoding.check()?;
         Ok((encoding, left_out))
     }
@@ -183,9 +172,9 @@ impl Encoding {
     pub fn read(&self, sheet: &Sheet) -> Result<Table> {
         let numbers = Numbers::new(sheet);
         let read = |(at, (name, code)): (usize, (&String, &Code))| {
-            let in_place = sheet.names().get(at) == Some(name);
-            let column = if in_place { at } else { sheet.position(name)? };
+            let column = sheet.position(name)?;
             let cells = match code {
+                _ if self.dates.contains(&at) => Column::Numeric(dates::read(sheet, column)?),
                 Code::Number { .. } => Column::Numeric(numbers.read(column)?),
                 Code::Categories(levels) => {
                     let (levels, codes) = known_categories(sheet, column, levels);
@@ -308,22 +297,4 @@ fn measure(column: &Column) -> Result<Result<Measured, &'static str>, String> {
             }
         }
     }
-}
-
-/// Whole numbers that never repeat, under a name like "id", or as a first column without gaps.
-fn is_identifier(name: &str, position: usize, column: &Column) -> bool {
-    let lower = name.to_lowercase();
-    let last_word = lower.rsplit(|c: char| !c.is_alphabetic()).find(|word| !word.is_empty());
-    let named = matches!(last_word, Some("id" | "index" | "row" | "key"))
-        || name.ends_with("Id")
-        || name.ends_with("ID");
-    let Column::Numeric(values) = column else { return false };
-    if !(named || position == 0) || values.len() < 20 || values.iter().any(|v| v.fract() != 0.0) {
-        return false;
-    }
-    let mut sorted = values.clone();
-    sorted.sort_unstable_by(f64::total_cmp);
-    let counts_rows =
-        values.len() >= 50 && sorted[0].abs() <= 1.0 && sorted.is_sorted_by(|a, b| b - a == 1.0);
-    counts_rows || (named && sorted.is_sorted_by(|a, b| a < b))
 }

@@ -28,6 +28,10 @@ pub enum Setting {
     Encoding,
     /// [`Format::decimal`](crate::Format::decimal)
     Decimal,
+    /// [`Format::dates`](crate::Format::dates)
+    Dates,
+    /// [`Format::sheet`](crate::Format::sheet)
+    Sheet,
     /// [`Format::case`](crate::Format::case)
     Case,
     /// [`Roles::categorical`](crate::Roles::categorical)
@@ -40,6 +44,10 @@ impl Error {
     pub(crate) fn new(file: &str, problem: impl Display) -> Self {
         let (file, problem) = (file.into(), problem.to_string());
         Self { file, row: None, column: None, problem, setting: None }
+    }
+
+    pub(crate) fn not_text(file: &str) -> Self {
+        Self::new(file, "this is not UTF-8 text").settled_by(Setting::Encoding)
     }
 
     pub(crate) fn at_row(self, row: usize, line: u64) -> Self {

@@ -1,51 +1,63 @@
 //! Finding the delimiter and the header from the start of a file.
 
 use std::collections::{HashMap, HashSet};
+use std::io::{BufRead, Read};
 
 use crate::cells::{is_missing_number, is_number};
+use crate::limits::LONGEST_ROW;
+use crate::rows::{Dialect, clean};
+use crate::{Error, Format, Result, dates, sparse};
 
-/// On a tie the earlier wins, because commas also stand inside numbers.
-const DELIMITERS: [u8; 4] = *b"\t;|,";
+const MOST_LINES: usize = 1000;
+const MOST_TITLE_LINES: usize = 20;
 
 #[derive(Debug)]
 pub(crate) struct Layout {
-    pub(crate) delimiter: u8,
-    /// The records before the first row of data, the header included.
-    pub(crate) n_before_data: usize,
+    pub(crate) dialect: Dialect,
+    /// The bytes before the first row of data.
+    pub(crate) data_start: usize,
     pub(crate) has_header: bool,
+    /// Whether the rows are in LIBSVM's format.
+    pub(crate) is_sparse: bool,
     /// Empty where the header has none.
     pub(crate) names: Vec<String>,
 }
 
-/// A parser for the file that starts with `head`.
-pub(crate) fn csv_reader(head: &[u8], delimiter: u8) -> csv::ReaderBuilder {
-    let mut builder = csv::ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true);
-    // Ending each record at its line feed keeps the count of lines right; `clean` drops a return.
-    let count = |wanted| head.iter().filter(|&&byte| byte == wanted).count();
-    if count(b'\r') <= 2 * count(b'\n') {
-        builder.terminator(csv::Terminator::Any(b'\n'));
-    }
-    builder
-}
-
-/// Drops padding, and the quotes that padding hid from the CSV parser.
-#[inline]
-pub(crate) fn clean(cell: &str) -> &str {
-    let trimmed = cell.trim();
-    if trimmed.len() == cell.trim_end().len() {
-        return trimmed;
-    }
-    trimmed.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(trimmed)
-}
-
 type Record = Vec<String>;
 
-fn records(head: &[u8], delimiter: u8) -> Vec<Record> {
-    let cells = |record: csv::ByteRecord| {
-        record.iter().map(|cell| clean(&String::from_utf8_lossy(cell)).to_string()).collect()
-    };
-    csv_reader(head, delimiter).from_reader(head).into_byte_records().flatten().map(cells).collect()
+/// The start of a file, as one delimiter parts it.
+struct Parse {
+    dialect: Dialect,
+    records: Vec<Record>,
+    /// Where each record starts, and the last one ends.
+    starts: Vec<usize>,
+}
+
+impl Parse {
+    fn new(head: &[u8], delimiter: u8) -> Self {
+        let (dialect, mut record) = (Dialect::new(head, delimiter), csv::ByteRecord::new());
+        let (mut reader, mut records, mut starts) = (dialect.reader(head), Vec::new(), vec![0]);
+        while records.len() < MOST_LINES && reader.read_byte_record(&mut record).unwrap_or(false) {
+            let cells = record.iter().map(|cell| clean(&String::from_utf8_lossy(cell)).to_string());
+            records.push(cells.collect());
+            starts.push(reader.position().byte() as usize);
+        }
+        Self { dialect, records, starts }
+    }
+
+    /// With the columns of record `at`, which is their header or their first row.
+    fn layout(&self, at: usize, has_header: bool) -> Layout {
+        let (first, n_before) = (&self.records[at], at + usize::from(has_header));
+        let mut names = if has_header { first.clone() } else { vec![String::new(); first.len()] };
+        // A delimiter at the end of each line makes an unnamed, empty column.
+        let rows = &self.records[n_before..];
+        let is_blank = |at: usize| rows.iter().all(|row| row.get(at).is_none_or(String::is_empty));
+        while names.last().is_some_and(String::is_empty) && is_blank(names.len() - 1) {
+            names.pop();
+        }
+        let (dialect, data_start) = (self.dialect, self.starts[n_before]);
+        Layout { dialect, data_start, has_header, is_sparse: false, names }
+    }
 }
 
 fn n_filled(record: &Record) -> usize {
@@ -63,25 +75,68 @@ fn commonest_length(records: &[Record]) -> (usize, usize) {
 }
 
 impl Layout {
+    /// Reads whole lines until the layout is plain, and returns them with it.
+    pub(crate) fn find(
+        text: &mut impl BufRead,
+        file: &str,
+        format: &Format,
+        delimiters: &[u8],
+    ) -> Result<(Vec<u8>, Self)> {
+        let expected = HashSet::from_iter(format.expected.iter().map(|name| name.to_lowercase()));
+        let (mut text, mut head, mut named) = (text.take(LONGEST_ROW as u64), Vec::new(), None);
+        for n_lines in 1..=MOST_LINES {
+            if text.read_until(b'\n', &mut head).map_err(|error| Error::new(file, error))? == 0 {
+                break;
+            }
+            if n_lines <= MOST_TITLE_LINES && head.contains(&0) {
+                return Err(Error::not_text(file));
+            }
+            // A stream may be slow, so as few lines as possible are waited for.
+            if !expected.is_empty() && n_lines <= MOST_TITLE_LINES {
+                if format.header == Some(false) || sparse::starts(&head) {
+                    break;
+                }
+                named = Self::by_names(&head, &expected, delimiters);
+            }
+            let enough = if n_lines < MOST_TITLE_LINES { 1 << 20 } else { 1 << 16 };
+            if named.is_some() || (n_lines > 4 && head.len() >= enough) {
+                break;
+            }
+        }
+        if text.limit() == 0 && !head.contains(&b'\n') && !head.contains(&b'\r') {
+            let problem = format_args!("the first row is longer than {} MiB", LONGEST_ROW >> 20);
+            return Err(Error::new(file, problem));
+        }
+        let sparse = || {
+            let (dialect, names) = (Dialect::new(&head, b','), Vec::new());
+            Self { dialect, data_start: 0, has_header: true, is_sparse: true, names }
+        };
+        let layout = named.or_else(|| sparse::starts(&head).then(sparse));
+        let layout = layout.or_else(|| Self::guess(&head, format.header, delimiters));
+        let layout = layout.ok_or_else(|| Error::new(file, "the file is empty"))?;
+        str::from_utf8(&head[..layout.data_start]).map_err(|_| Error::not_text(file))?;
+        Ok((head, layout))
+    }
+
     /// The layout in which one record holds over half of the lower-case `expected` names.
-    pub(crate) fn by_names(head: &[u8], expected: &HashSet<String>) -> Option<Self> {
+    fn by_names(head: &[u8], expected: &HashSet<String>, delimiters: &[u8]) -> Option<Self> {
         let is_header = |record: &Record| {
             let known = record.iter().filter(|cell| expected.contains(&cell.to_lowercase()));
             2 * known.count() > expected.len()
         };
-        DELIMITERS.into_iter().find_map(|delimiter| {
-            let mut records = records(head, delimiter);
-            let at = records.iter().position(is_header)?;
-            let names = records.swap_remove(at);
-            Some(Self { delimiter, n_before_data: at + 1, has_header: true, names }.trimmed(&[]))
+        let in_quote = head.iter().filter(|&&byte| byte == b'"').count() % 2 == 1;
+        delimiters.iter().filter(|_| !in_quote).find_map(|&delimiter| {
+            let parse = Parse::new(head, delimiter);
+            Some(parse.layout(parse.records.iter().position(is_header)?, true))
         })
     }
 
     /// `None` if the file holds nothing.
-    pub(crate) fn guess(head: &[u8], header: Option<bool>) -> Option<Self> {
-        let parses = DELIMITERS.into_iter().rev().map(|d| (d, records(head, d)));
-        let (delimiter, records) = parses.max_by_key(|(_, records)| commonest_length(records).0)?;
-        let (_, width) = commonest_length(&records);
+    fn guess(head: &[u8], header: Option<bool>, delimiters: &[u8]) -> Option<Self> {
+        let parses = delimiters.iter().rev().map(|&delimiter| Parse::new(head, delimiter));
+        let parse = parses.max_by_key(|parse| commonest_length(&parse.records).0)?;
+        let records = &parse.records;
+        let (_, width) = commonest_length(records);
         let fullest = records.iter().map(n_filled).max()?.min(width);
         // A title fills a cell or two, and a row of data may lack some.
         let is_title = |record: &Record| {
@@ -90,22 +145,8 @@ impl Layout {
             comment || filled == 0 || (fullest > 1 && filled == 1) || 2 * filled < fullest
         };
         let at = records.iter().position(|record| !is_title(record))?;
-        let (first, rest) = (&records[at], &records[at + 1..]);
-        let has_header = header.unwrap_or_else(|| !is_data(first, rest));
-        let names = if has_header { first.clone() } else { vec![String::new(); first.len()] };
-        let n_before_data = at + usize::from(has_header);
-        Some(
-            Self { delimiter, n_before_data, has_header, names }.trimmed(&records[n_before_data..]),
-        )
-    }
-
-    /// Drops the unnamed, empty columns that a delimiter at the end of each line makes.
-    fn trimmed(mut self, rows: &[Record]) -> Self {
-        let is_blank = |at: usize| rows.iter().all(|row| row.get(at).is_none_or(String::is_empty));
-        while self.names.last().is_some_and(String::is_empty) && is_blank(self.names.len() - 1) {
-            self.names.pop();
-        }
-        self
+        let has_header = header.unwrap_or_else(|| !is_data(&records[at], &records[at + 1..]));
+        Some(parse.layout(at, has_header))
     }
 }
 
@@ -121,7 +162,7 @@ fn is_data(first: &Record, rest: &[Record]) -> bool {
         let below = rest.iter().filter_map(|row| row.get(at));
         let below = Vec::from_iter(below.filter(|cell| !is_missing_number(cell)));
         let distinct = HashSet::<&String>::from_iter(below.iter().copied());
-        if is_number(cell) {
+        if is_number(cell) || dates::is_date(cell) {
             n_numbers += 1;
         } else if 2 * below.iter().filter(|cell| is_number(cell)).count() > below.len() {
             return false;

@@ -1,51 +1,33 @@
-//! Reading delimited text into sheets, all at once or a few rows at a time.
+//! Reading a file into sheets, all at once or a few rows at a time.
 
-use std::collections::HashSet;
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Cursor, Read};
+use std::io::{self, BufRead, Cursor, Read};
 use std::path::Path;
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
+use rayon::prelude::*;
 
-use crate::error::quoted;
-use crate::layout::{Layout, clean, csv_reader};
-use crate::tap::Tap;
-use crate::{Case, Decimal, Error, Result, Setting, Sheet};
+use crate::layout::Layout;
+use crate::limits::{LONGEST_ROW, MOST_BYTES, MOST_CELLS, MOST_COLUMNS, too_large};
+use crate::rows::{Parser, count_lines};
+use crate::source::{Source, Text, decode};
+use crate::{Error, Format, Result, Sheet, sparse, workbook};
 
-const MOST_COLUMNS: usize = 100_000;
-/// Also what stops a file that is not text, or a quote that never closes, from filling memory.
-const LONGEST_ROW: u64 = 16 << 20;
-
-/// How a file is written. The delimiter, and whatever is `None` here, is found from the file.
-#[derive(Debug, Clone, Default)]
-pub struct Format {
-    /// A label such as `windows-1252`. `None` reads UTF-8, or UTF-16 with a byte-order mark.
-    pub encoding: Option<String>,
-    /// The decimal sign.
-    pub decimal: Option<Decimal>,
-    /// Whether the first row names the columns. Without one they are `column 1`, `column 2`, ...
-    pub header: Option<bool>,
-    /// What to do with labels and categories that differ only in letter case.
-    pub case: Case,
-    /// Names that the header should hold. With them, reading waits for no more than that line.
-    pub expected: Vec<String>,
-}
-
-/// An open CSV or TSV file whose header has been read.
+/// An open table whose header has been read: CSV, TSV, xlsx or LIBSVM's sparse format.
 pub struct Reader {
-    records: csv::Reader<io::Take<Tap>>,
-    record: csv::StringRecord,
-    delimiter: u8,
-    /// The columns, and no rows.
-    blank: Sheet,
+    source: Option<Source>,
+    text: Text,
+    ended: bool,
+    /// Read, but not yet parsed. It starts where a row does.
+    pending: Vec<u8>,
+    parser: Parser,
     n_rows: usize,
-    /// What ended the last sheet of a stream.
-    deferred: Option<Error>,
+    n_lines: u64,
+    /// What ended the last sheet.
+    fault: Option<Error>,
 }
 
 impl Reader {
-    /// Opens a file, which is unpacked if its name ends in `.gz`. `-` is standard input.
+    /// Opens a file. A name that ends in `.gz` is unpacked, one in `.xlsx` is a workbook, and `-`
+    /// is standard input.
     ///
     /// # Errors
     /// If the file cannot be read, is empty or has two columns of one name.
@@ -54,62 +36,54 @@ impl Reader {
         if path == Path::new("-") {
             return Self::new(io::stdin(), "standard input", format);
         }
-        let name = path.display().to_string();
-        let file = File::open(path).map_err(|error| Error::new(&name, error))?;
-        if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz")) {
-            Self::new(MultiGzDecoder::new(file), &name, format)
-        } else {
-            Self::new(file, &name, format)
+        let (name, source) = (&path.display().to_string(), Source::new(path));
+        match &*source.extension {
+            "xlsx" | "xlsm" => {
+                let text = Cursor::new(workbook::to_csv(path, name, format.sheet.as_deref())?);
+                let format = Format { decimal: None, ..format.clone() };
+                Self::start(Box::new(text), name, &format, b",")
+            }
+            "xls" | "xlsb" | "ods" | "numbers" | "parquet" | "zip" => {
+                Err(Error::new(name, "this kind of file is not read; save it as CSV or xlsx"))
+            }
+            _ => {
+                let bytes = source.open().map_err(|error| Error::new(name, error))?;
+                Ok(Self { source: Some(source), ..Self::new(bytes, name, format)? })
+            }
         }
     }
 
-    /// Reads from any source, which errors call `name`.
+    /// Reads text from any source, which errors call `name`.
     ///
     /// # Errors
     /// As [`Reader::open`].
     pub fn new(source: impl Read + Send + 'static, name: &str, format: &Format) -> Result<Self> {
-        let known = |label: &String| {
-            let unknown =
-                || Error::new(name, format_args!("no encoding is named {}", quoted(label)));
-            encoding_rs::Encoding::for_label(label.as_bytes()).ok_or_else(unknown)
-        };
-        let encoding = format.encoding.as_ref().map(known).transpose()?;
-        // Passed through, bad UTF-8 is reported; decoded, it would be replaced in silence.
-        let encoding = encoding.filter(|&encoding| encoding != encoding_rs::UTF_8);
-        let mut decoder = DecodeReaderBytesBuilder::new();
-        decoder.encoding(encoding).utf8_passthru(true).strip_bom(true).bom_override(true);
-        let mut text = BufReader::new(decoder.build(source));
+        // On a tie the earlier wins, because commas also stand inside numbers.
+        Self::start(decode(source, name, format.encoding.as_deref())?, name, format, b"\t;|,")
+    }
 
-        let (head, layout) =
-            read_head(&mut text, format).map_err(|error| Error::new(name, error))?;
-        if head.contains(&0) {
-            return Err(not_text(name));
+    fn start(mut text: Text, name: &str, format: &Format, delimiters: &[u8]) -> Result<Self> {
+        let (mut pending, mut layout) = Layout::find(&mut text, name, format, delimiters)?;
+        if layout.is_sparse {
+            layout.names = sparse::names(&mut pending, &mut text, name, &format.expected)?;
         }
-        let layout = layout.ok_or_else(|| Error::new(name, "the file is empty"))?;
         if layout.names.len() > MOST_COLUMNS {
             return Err(Error::new(name, format_args!("there are over {MOST_COLUMNS} columns")));
         }
-        let mut parser = csv_reader(&head, layout.delimiter);
-        let whole = Tap::new(Cursor::new(head).chain(text));
-        let mut reader = Self {
-            records: parser.buffer_capacity(1 << 16).from_reader(whole.take(0)),
-            record: csv::StringRecord::new(),
-            delimiter: layout.delimiter,
-            blank: Sheet::blank(name, &layout, format)?,
-            n_rows: 0,
-            deferred: None,
-        };
-        for _ in 0..layout.n_before_data {
-            reader.next_record()?;
-        }
-        Ok(reader)
+        let n_lines = count_lines(&pending[..layout.data_start], layout.dialect.line_end);
+        pending.drain(..layout.data_start);
+        let parser = Parser::new(Sheet::blank(name, &layout, format)?, &layout);
+        Ok(Self { source: None, text, ended: false, pending, parser, n_rows: 0, n_lines, fault: None })
     }
 
     /// The rest of the file.
     ///
     /// # Errors
-    /// As [`Reader::read`].
+    /// As [`Reader::read`], and if it holds over 2 GiB of text or 200 million cells.
     pub fn read_all(mut self) -> Result<Sheet> {
+        if self.source.as_ref().is_some_and(Source::is_too_large) {
+            return Err(too_large(self.parser.blank.file()));
+        }
         self.read(usize::MAX)
     }
 
@@ -119,9 +93,16 @@ impl Reader {
     /// If the file cannot be read, is not text in the expected encoding, or a row has more or
     /// fewer cells than there are columns.
     pub fn read(&mut self, most: usize) -> Result<Sheet> {
-        let mut sheet = self.blank.clone();
-        while sheet.n_rows() < most && self.take_record(&mut sheet)? {}
-        Ok(sheet)
+        let (mut parts, first, mut n_bytes) = (Vec::new(), self.n_rows, 0);
+        while self.n_rows - first < most && !self.is_spent() {
+            n_bytes += self.advance(most - (self.n_rows - first), true, &mut parts)?;
+            self.fault.take().map_or(Ok(()), Err)?;
+            let n_cells = (self.n_rows - first) * self.parser.blank.names().len();
+            if n_bytes as u64 > MOST_BYTES || n_cells > MOST_CELLS {
+                return Err(too_large(self.parser.blank.file()));
+            }
+        }
+        Ok(self.parser.blank.join(parts))
     }
 
     /// For a stream: waits for one row, and adds up to `most` that have arrived with it. No rows
@@ -130,118 +111,81 @@ impl Reader {
     /// # Errors
     /// As [`Reader::read`].
     pub fn read_arrived(&mut self, most: usize) -> Result<Sheet> {
-        self.deferred.take().map_or(Ok(()), Err)?;
-        let mut sheet = self.read(1)?;
-        while sheet.n_rows() < most
-            && self.records.position().byte() < self.records.get_ref().get_ref().whole_lines()
-            && self
-                .take_record(&mut sheet)
-                .unwrap_or_else(|error| self.deferred.replace(error).is_some())
-        {}
-        Ok(sheet)
-    }
-
-    /// Adds the next record to `sheet` if it is a row. Returns false at the end of the file.
-    fn take_record(&mut self, sheet: &mut Sheet) -> Result<bool> {
-        if !self.next_record()? {
-            return Ok(false);
+        let mut parts = Vec::new();
+        while parts.is_empty() && (self.fault.is_some() || !self.is_spent()) {
+            self.fault.take().map_or(Ok(()), Err)?;
+            self.advance(most.max(1), false, &mut parts)?;
         }
-        let cells = || self.record.iter().map(clean);
-        // Files that were joined repeat their header.
-        if !cells().all(str::is_empty) && !cells().eq(sheet.names()) {
-            self.n_rows += 1;
-            let place = (self.n_rows, self.first_line());
-            let pushed = self.check_record().and_then(|()| sheet.push(place, cells()));
-            pushed.map_err(|error| error.at_row(place.0, place.1))?;
-        }
-        Ok(true)
+        Ok(self.parser.blank.join(parts))
     }
 
-    fn next_record(&mut self) -> Result<bool> {
-        self.records.get_mut().set_limit(LONGEST_ROW);
-        let line = self.records.position().line();
-        let outcome = self.records.read_record(&mut self.record);
-        let file = self.blank.file();
-        if self.records.get_ref().limit() == 0 {
-            let problem = format_args!("the row is longer than {} MiB", LONGEST_ROW >> 20);
-            return Err(Error::new(file, problem).at_row(self.n_rows + 1, line));
-        }
-        outcome.map_err(|error| match error.kind() {
-            csv::ErrorKind::Utf8 { .. } if line == 1 => not_text(file),
-            csv::ErrorKind::Utf8 { .. } => not_text(file).at_row(self.n_rows + 1, line),
-            _ => Error::new(file, error),
-        })
+    fn is_spent(&self) -> bool {
+        self.ended && self.pending.is_empty()
     }
 
-    /// The record's own position lies before any blank lines, so this counts back from its end.
-    fn first_line(&self) -> u64 {
-        let start = self.record.position().map_or(0, |start| start.line().max(start.record() + 1));
-        let inner = self.record.as_slice().matches('\n').count() as u64;
-        start.max(self.records.position().line() - inner - 1)
-    }
-
-    fn check_record(&self) -> Result<()> {
-        let (file, names) = (self.blank.file(), self.blank.names());
-        if self.record.as_slice().contains('\n') {
-            let holds_a_row =
-                |line: &str| line.split(char::from(self.delimiter)).count() == names.len();
-            let swallows = |cell: &str| cell.lines().skip(1).any(holds_a_row);
-            if let Some((_, name)) = self.record.iter().zip(names).find(|(cell, _)| swallows(cell))
-            {
-                return Err(
-                    Error::new(file, "a quote opens here and is not closed").in_column(name)
-                );
+    /// Parses up to `most` more rows into `parts`, and returns the bytes that they took.
+    fn advance(&mut self, most: usize, waits: bool, parts: &mut Vec<Sheet>) -> Result<usize> {
+        // Each piece has buffers for each column, so a wide table needs long pieces.
+        let mut piece_len = (self.parser.blank.names().len() << 9).max(1 << 18);
+        let mut wanted = if waits { 4 * rayon::current_num_threads() * piece_len } else { 1 };
+        loop {
+            self.fill(wanted)?;
+            let n_taken = self.parse_pending(piece_len, most, parts);
+            if n_taken > 0 || self.is_spent() {
+                self.pending.drain(..n_taken);
+                return Ok(n_taken);
             }
+            // The first row has not ended yet.
+            let seen = piece_len.min(self.pending.len());
+            if seen > LONGEST_ROW {
+                let problem = format_args!("the row is longer than {} MiB", LONGEST_ROW >> 20);
+                let error = Error::new(self.parser.blank.file(), problem);
+                return Err(error.at_row(self.n_rows + 1, self.n_lines + 1));
+            }
+            wanted = if waits { 2 * seen } else { seen + 1 };
+            piece_len = piece_len.max(2 * seen);
         }
-        let n_cells = self.record.len();
-        if n_cells < names.len()
-            || !self.record.iter().skip(names.len()).map(clean).all(str::is_empty)
-        {
-            let problem =
-                format_args!("{n_cells} cells, but the table has {} columns", names.len());
-            let error = Error::new(file, problem);
-            return Err(names
-                .get(n_cells)
-                .into_iter()
-                .fold(error, |error, name| error.in_column(name)));
+    }
+
+    fn fill(&mut self, wanted: usize) -> Result<()> {
+        while self.pending.len() < wanted && !self.ended {
+            let file = self.parser.blank.file();
+            let bytes = self.text.fill_buf().map_err(|error| Error::new(file, error))?;
+            let count = bytes.len();
+            self.pending.extend_from_slice(bytes);
+            self.text.consume(count);
+            self.ended = count == 0;
         }
         Ok(())
+    }
+
+    /// Parses pieces side by side, as if each began with a row. Those after one that proves to
+    /// end inside a quote are dropped, and parsed again next time.
+    fn parse_pending(&mut self, piece_len: usize, most: usize, parts: &mut Vec<Sheet>) -> usize {
+        let (pieces, first) = (self.parser.cut(&self.pending, piece_len, self.ended), self.n_rows);
+        let parsed = pieces.par_iter().enumerate().map(|(at, piece)| {
+            self.parser.parse(piece, most, self.ended && at + 1 == pieces.len())
+        });
+        let mut n_taken = 0;
+        for (mut part, piece) in Vec::from_par_iter(parsed).into_iter().zip(pieces) {
+            if self.n_rows - first + part.n_rows > most {
+                break;
+            }
+            part.follow(self.n_rows, self.n_lines);
+            self.n_rows += part.n_rows;
+            self.n_lines += part.n_lines;
+            (n_taken, self.fault) = (n_taken + part.n_bytes, part.fault);
+            parts.extend(Some(part.sheet).filter(|sheet| sheet.n_rows() > 0));
+            if part.n_bytes < piece.len() || self.fault.is_some() {
+                break;
+            }
+        }
+        n_taken
     }
 }
 
 impl std::fmt::Debug for Reader {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "Reader({:?} after {} rows)", self.blank.file(), self.n_rows)
+        write!(f, "Reader({:?} after {} rows)", self.parser.blank.file(), self.n_rows)
     }
-}
-
-fn not_text(file: &str) -> Error {
-    Error::new(file, "this is not UTF-8 text").settled_by(Setting::Encoding)
-}
-
-/// Reads whole lines until the layout is plain, and returns them with it.
-fn read_head(text: &mut impl BufRead, format: &Format) -> io::Result<(Vec<u8>, Option<Layout>)> {
-    const MOST_TITLE_LINES: usize = 20;
-    let expected = HashSet::from_iter(format.expected.iter().map(|name| name.to_lowercase()));
-    let mut text = text.take(LONGEST_ROW);
-    let mut head = Vec::new();
-    for n_lines in 1..=1000 {
-        if text.read_until(b'\n', &mut head)? == 0 {
-            break;
-        }
-        if format.header == Some(false) && !expected.is_empty() {
-            break;
-        }
-        if n_lines <= MOST_TITLE_LINES
-            && !expected.is_empty()
-            && let Some(layout) = Layout::by_names(&head, &expected)
-        {
-            return Ok((head, Some(layout)));
-        }
-        if n_lines >= MOST_TITLE_LINES && head.len() >= 1 << 16 {
-            break;
-        }
-    }
-    let layout = Layout::guess(&head, format.header);
-    Ok((head, layout))
 }

@@ -1,12 +1,14 @@
 //! The cells of a file as text, with the place that each came from.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use crate::error::quoted;
 use crate::layout::Layout;
-use crate::{Case, Decimal, Error, Format, Result};
+use crate::{Case, DateOrder, Decimal, Error, Format, Result};
 
 /// Rows of a file, as text without its padding.
 #[derive(Debug, Clone)]
@@ -21,11 +23,14 @@ pub struct Sheet {
 pub(crate) struct Heading {
     file: String,
     names: Vec<String>,
+    /// The positions of the columns by their names in lower case.
+    folded: HashMap<String, Vec<usize>>,
     pub(crate) has_header: bool,
     /// Whether the first column has no name in a header that names the others.
     pub(crate) has_index: bool,
     pub(crate) delimiter: u8,
     pub(crate) decimal: Option<Decimal>,
+    pub(crate) dates: Option<DateOrder>,
     pub(crate) case: Case,
 }
 
@@ -37,7 +42,7 @@ struct Cells {
 
 impl Sheet {
     pub(crate) fn blank(file: &str, layout: &Layout, format: &Format) -> Result<Self> {
-        let Format { decimal, case, .. } = *format;
+        let Format { decimal, dates, case, .. } = *format;
         let name = |(name, number): (&String, usize)| match name.is_empty() {
             true => format!("column {number}"),
             false => name.clone(),
@@ -47,27 +52,63 @@ impl Sheet {
         if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
             return Err(Error::new(file, format_args!("two columns are named {}", quoted(name))));
         }
-        let Layout { has_header, delimiter, .. } = *layout;
+        let mut folded: HashMap<_, Vec<usize>> = HashMap::new();
+        for (at, name) in names.iter().enumerate() {
+            folded.entry(name.to_lowercase()).or_default().push(at);
+        }
+        let (has_header, delimiter) = (layout.has_header, layout.dialect.delimiter);
         let unnamed = layout.names.first().is_some_and(|name| matches!(&**name, "" | "Unnamed: 0"));
         let columns = vec![Cells::default(); names.len()];
         let has_index = has_header && unnamed;
         let heading =
-            Heading { file: file.into(), names, has_header, has_index, delimiter, decimal, case };
+            Heading { file: file.into(), names, folded, has_header, has_index, delimiter, decimal, dates, case };
         Ok(Self { heading: Arc::new(heading), columns, places: Vec::new() })
     }
 
-    pub(crate) fn push<'a>(
-        &mut self,
-        place: (usize, u64),
-        cells: impl Iterator<Item = &'a str>,
-    ) -> Result<()> {
+    /// No rows yet, but room for about this many, with this much text in all.
+    pub(crate) fn with_capacity(&self, n_rows: usize, n_bytes: usize) -> Self {
+        let cells = |_| Cells {
+            text: String::with_capacity(n_bytes / self.columns.len()),
+            ends: Vec::with_capacity(n_rows),
+        };
+        let (heading, columns) = (Arc::clone(&self.heading), self.columns.iter().map(cells));
+        Self { heading, columns: columns.collect(), places: Vec::with_capacity(n_rows) }
+    }
+
+    /// The limit on a table's text keeps each column's within `u32`.
+    #[inline]
+    pub(crate) fn push<'a>(&mut self, place: (usize, u64), cells: impl Iterator<Item = &'a str>) {
         for (column, cell) in self.columns.iter_mut().zip(cells) {
             column.text.push_str(cell);
-            let too_long = |_| Error::new(&self.heading.file, "a column holds over 4 GiB of text");
-            column.ends.push(u32::try_from(column.text.len()).map_err(too_long)?);
+            column.ends.push(column.text.len() as u32);
         }
         self.places.push(place);
-        Ok(())
+    }
+
+    pub(crate) fn move_down(&mut self, n_rows: usize, n_lines: u64) {
+        self.places.iter_mut().for_each(|place| *place = (place.0 + n_rows, place.1 + n_lines));
+    }
+
+    /// The rows of `parts`, which have this sheet's columns.
+    pub(crate) fn join(&self, mut parts: Vec<Self>) -> Self {
+        if parts.len() <= 1 {
+            return parts.pop().unwrap_or_else(|| self.clone());
+        }
+        let n_rows = parts.iter().map(Self::n_rows).sum();
+        let column = |at: usize| {
+            let n_bytes = parts.iter().map(|part| part.columns[at].text.len()).sum();
+            let (mut text, mut ends) = (String::with_capacity(n_bytes), Vec::with_capacity(n_rows));
+            for cells in parts.iter().map(|part| &part.columns[at]) {
+                ends.extend(cells.ends.iter().map(|end| end + text.len() as u32));
+                text.push_str(&cells.text);
+            }
+            Cells { text, ends }
+        };
+        Self {
+            heading: Arc::clone(&self.heading),
+            columns: (0..self.columns.len()).into_par_iter().map(column).collect(),
+            places: Vec::from_iter(parts.iter().map(|part| &part.places[..])).concat(),
+        }
     }
 
     pub(crate) fn heading(&self) -> &Heading {
@@ -95,13 +136,9 @@ impl Sheet {
     /// # Errors
     /// If there is none.
     pub fn position(&self, name: &str) -> Result<usize> {
-        let names = self.names();
-        let alike = || {
-            let folded = name.to_lowercase();
-            let mut alike = (0..names.len()).filter(|&at| names[at].to_lowercase() == folded);
-            alike.next().filter(|_| alike.next().is_none())
-        };
-        names.iter().position(|own| own == name).or_else(alike).ok_or_else(|| {
+        let alike = self.heading.folded.get(&name.to_lowercase()).map_or(&[][..], Vec::as_slice);
+        let exact = alike.iter().find(|&&at| self.names()[at] == name);
+        exact.or(alike.first().filter(|_| alike.len() == 1)).copied().ok_or_else(|| {
             let why = if self.heading.has_header { "" } else { " (the file has no header)" };
             Error::new(self.file(), format_args!("there is no column {}{why}", quoted(name)))
         })
