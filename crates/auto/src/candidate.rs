@@ -1,6 +1,6 @@
 //! Fitting one recipe: a method, on a view of the features, on as many rows as it can afford.
 
-use etalon_confidence::Evaluation;
+use etalon_confidence::{Evaluation, Promises};
 use etalon_core::{Error, Folds, Groups, Labels, OwnedSamples, Result, Scores, Table, sample_rows};
 use etalon_kernel_learning::{Grid, Ridge};
 
@@ -32,6 +32,7 @@ pub(crate) struct Candidate {
     pub(crate) recipe: Recipe,
     pub(crate) member: Member,
     pub(crate) held_out: Scores,
+    pub(crate) promises: Promises,
     pub(crate) trial: Trial,
     pub(crate) notes: Vec<String>,
 }
@@ -108,6 +109,7 @@ impl Recipe {
             },
             member: Member { description, input, machine, calibration: fitted.calibration },
             held_out: fitted.probabilities,
+            promises: fitted.promises,
             notes,
         })
     }

@@ -141,6 +141,10 @@ impl Model {
         predict().map_err(|error| Error::encoded(error, &self.encoding))
     }
 
+    pub(crate) fn table_probabilities(&self, table: &Table) -> Result<Scores, CoreError> {
+        self.probabilities(Rows { table, x: self.encoding.transform(table)?.view() })
+    }
+
     fn probabilities(&self, rows: Rows<'_>) -> Result<Scores, CoreError> {
         let Some(blend) = &self.blend else { return self.members[0].probabilities(rows) };
         let scores = self.members.iter().map(|member| logarithms(&member.probabilities(rows)?));
@@ -199,7 +203,6 @@ impl Classifier for Model {
     }
 
     fn scores(&self, x: Samples<'_>) -> Result<Scores, CoreError> {
-        let table = &Table::from_samples(x, &self.offered)?;
-        self.probabilities(Rows { table, x: self.encoding.transform(table)?.view() })
+        self.table_probabilities(&Table::from_samples(x, &self.offered)?)
     }
 }

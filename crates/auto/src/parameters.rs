@@ -1,6 +1,6 @@
 //! The choices that a user can make, and the fit that follows them.
 
-use etalon_confidence::{Basis, Evaluation, Promises};
+use etalon_confidence::Evaluation;
 use etalon_core::{ClassWeights, Classifier, Groups, Labels, Learner, Progress, Samples, Scores};
 use etalon_kernel_learning::Kernel;
 use etalon_metrics::{Metric, Weights};
@@ -203,7 +203,7 @@ impl Auto {
     ///
     /// # Errors
     /// If there are not two classes with rows, no column tells rows apart, a parameter does not
-    /// suit the data, or the work is cancelled.
+    /// suit the data, the rows alone exceed the memory, or the work is cancelled.
     pub fn fit_dataset(&self, data: &Dataset) -> Result<Fit> {
         let Dataset { features: table, labels, groups, .. } = data;
         etalon_core::Error::check_count("labels", table.n_rows(), labels.n_rows())?;
@@ -220,6 +220,18 @@ impl Auto {
         notes.extend(leaks::giveaways(table, encoding.columns(), labels).iter().map(|name| {
             format!("column {name:?} all but equals the label; leave it out if new rows will not have it")
         }));
+        let needed = table.n_rows()
+            * (2 * encoding.n_features() + 4 * labels.n_classes())
+            * size_of::<f64>();
+        if needed > self.memory {
+            return Err(Error::data(format!(
+                "{} rows of {} features and {} classes take at least {} MiB; allow more memory, or use fewer rows or columns",
+                table.n_rows(),
+                encoding.n_features(),
+                labels.n_classes(),
+                needed >> 20
+            )));
+        }
         let named = encoding.clone();
         self.fit_encoded(data, encoding, notes).map_err(|error| Error::encoded(error, &named))
     }
@@ -253,7 +265,7 @@ impl Auto {
             members: outcome.members,
             blend: outcome.blend,
             held_out_error: evaluation.error,
-            promises: Promises::fit(&outcome.held_out, labels, groups, Basis::CrossValidated)?,
+            promises: outcome.promises,
             guard: Guard::fit(x.view(), groups, self.seed)?,
         };
         Ok(Fit { model, held_out: outcome.held_out, evaluation, trials: outcome.trials, notes })

@@ -3,7 +3,7 @@
 //! What is tried follows from the table's shape and the scores so far, never from a clock, so a
 //! fit repeats exactly.
 
-use etalon_confidence::{Blend, CrossBlended};
+use etalon_confidence::{Blend, CrossBlended, Promises};
 use etalon_core::{Error, OwnedSamples, Result, Scores};
 use etalon_kernel_learning::{Grid, Kernel};
 use etalon_table::{Encoding, Scale};
@@ -22,6 +22,7 @@ pub(crate) struct Outcome {
     pub(crate) members: Vec<Member>,
     pub(crate) blend: Option<Blend>,
     pub(crate) held_out: Scores,
+    pub(crate) promises: Promises,
     pub(crate) trials: Vec<Trial>,
     pub(crate) notes: Vec<String>,
 }
@@ -212,11 +213,18 @@ impl<'a> Field<'a> {
     fn finish(mut self) -> Result<Outcome> {
         let trials = self.candidates.iter().map(|candidate| candidate.trial.clone()).collect();
         if self.candidates.len() == 1 {
-            let Candidate { member, held_out, notes, .. } = self.candidates.remove(0);
-            return Ok(Outcome { members: vec![member], blend: None, held_out, trials, notes });
+            let Candidate { member, held_out, promises, notes, .. } = self.candidates.remove(0);
+            return Ok(Outcome {
+                members: vec![member],
+                blend: None,
+                held_out,
+                promises,
+                trials,
+                notes,
+            });
         }
         let start = std::time::Instant::now();
-        let CrossBlended { blend, probabilities, .. } =
+        let CrossBlended { blend, probabilities, promises, .. } =
             self.job.cross_fit().blend(&self.scores()?, self.job.labels, self.job.groups)?;
         if std::env::var("TRACE").is_ok() {
             eprintln!("{:6.2}s blend", start.elapsed().as_secs_f64());
@@ -228,6 +236,13 @@ impl<'a> Field<'a> {
                 notes.extend(candidate.notes);
             }
         }
-        Ok(Outcome { members, blend: Some(blend), held_out: probabilities, trials, notes })
+        Ok(Outcome {
+            members,
+            blend: Some(blend),
+            held_out: probabilities,
+            promises,
+            trials,
+            notes,
+        })
     }
 }

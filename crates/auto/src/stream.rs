@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result, file};
 
+/// Columns whose deviations are within this factor are taken to have one unit.
+const SIMILAR: f64 = 5.0;
+
 /// A [`Stream`] with the encoding and class names of the table that it started from.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(remote = "Self")]
@@ -29,7 +32,15 @@ impl TableStream {
     /// # Errors
     /// If the data does not suit the encoding or the method.
     pub fn fit(parameters: &Adaptive, data: &Dataset, scale: Scale) -> Result<Self> {
-        let (encoding, _) = Encoding::fit(&data.features, scale)?;
+        let mut encoding = Encoding::fit(&data.features, scale)?.0;
+        // Standardising squeezes the direction that parts the classes today, and that may turn.
+        let alike = |factors: Vec<f64>| {
+            let least = factors.iter().copied().fold(f64::INFINITY, f64::min);
+            factors.iter().all(|&factor| factor < SIMILAR * least)
+        };
+        if scale == Scale::Auto && encoding.common_scale_factors().is_some_and(alike) {
+            encoding = Encoding::fit(&data.features, Scale::Common)?.0;
+        }
         let stream = parameters.fit(encoding.transform(&data.features)?.view(), &data.labels)?;
         let memory = stream.memory();
         let mut origin = crc32fast::Hasher::new();

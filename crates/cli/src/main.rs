@@ -5,6 +5,7 @@ mod console;
 mod input;
 mod options;
 mod output;
+mod report;
 mod summary;
 mod wording;
 
@@ -75,7 +76,7 @@ fn run(cli: Cli) -> Result<()> {
     match cli.command {
         Command::Fit(args) => fit::run(&args, cli.seed, console),
         Command::Predict(args) => predict::run(&args, console),
-        Command::Evaluate(args) => evaluate::run(&args, console),
+        Command::Evaluate(args) => evaluate::run(&args, cli.seed, console),
         Command::Audit(args) => audit::run(&args, cli.seed, console),
         Command::Separate(args) => separate::run(&args, cli.seed, console),
         Command::Adapt(args) => adapt::run(&args, console),

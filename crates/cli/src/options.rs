@@ -93,7 +93,15 @@ impl FileOptions {
     pub(crate) fn format(&self, expected: &[String]) -> Format {
         let Self { decimal, dates, header, .. } = *self;
         let (encoding, case) = (self.encoding.clone(), self.case.unwrap_or_default());
-        Format { encoding, decimal, dates, header, sheet: self.sheet.clone(), case, expected: expected.to_vec() }
+        Format {
+            encoding,
+            decimal,
+            dates,
+            header,
+            sheet: self.sheet.clone(),
+            case,
+            expected: expected.to_vec(),
+        }
     }
 }
 

@@ -8,11 +8,14 @@ use anyhow::{Context, Result, bail};
 use etalon::auto::AtomicFile;
 
 /// Refuses, before any long work, outputs that would replace an input or each other, or that
-/// cannot be written.
+/// cannot be written. Only the first output may be standard output.
 pub(crate) fn check_paths(inputs: &[Option<&Path>], outputs: &[Option<&Path>]) -> Result<()> {
     let stdin = Path::new("-");
     if inputs.iter().filter(|&&input| input == Some(stdin)).count() > 1 {
         return Err(crate::misuse("only one file can come from standard input"));
+    }
+    if outputs.iter().skip(1).any(|&output| output == Some(stdin)) {
+        return Err(crate::misuse("a report or a state goes to a file, not to standard output"));
     }
     let mut taken = Vec::from_iter(inputs.iter().flatten().map(|&input| match input == stdin {
         true => Path::new("/dev/stdin"),

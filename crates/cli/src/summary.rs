@@ -7,22 +7,22 @@ use serde_json::{Map, Value};
 
 use crate::wording::printable;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Summary {
-    /// A heading of one or two words, or none to continue the last, and a sentence.
+    /// A heading of one or two words, and a sentence.
     pub(crate) lines: Vec<(&'static str, String)>,
     pub(crate) facts: Map<String, Value>,
 }
 
 impl Summary {
     pub(crate) fn say(&mut self, heading: &'static str, text: impl Into<String>) {
-        let continues = self
-            .lines
-            .iter()
-            .rev()
-            .find(|line| !line.0.is_empty())
-            .is_some_and(|line| line.0 == heading);
-        self.lines.push((if continues { "" } else { heading }, text.into()));
+        self.lines.push((heading, text.into()));
+    }
+
+    /// The lines, each with its heading unless that is the one before's.
+    pub(crate) fn headed(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let runs = self.lines.chunk_by(|a, b| a.0 == b.0).flat_map(|run| run.iter().enumerate());
+        runs.map(|(at, (heading, text))| (if at == 0 { *heading } else { "" }, text))
     }
 
     /// Adds the members of a JSON object.
@@ -34,9 +34,7 @@ impl Summary {
 
     pub(crate) fn text(&self) -> impl Iterator<Item = String> {
         let width = self.lines.iter().map(|line| line.0.len()).max().unwrap_or(0);
-        self.lines
-            .iter()
-            .map(move |(heading, text)| format!("{heading:width$}  {}", printable(text)))
+        self.headed().map(move |(heading, text)| format!("{heading:width$}  {}", printable(text)))
     }
 
     pub(crate) fn print(&self, json: bool) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use etalon::auto::Rules;
 use etalon::confidence::{Basis, ErrorEstimate, Evaluation, Shift, Verdict};
+use etalon::linear_metric::Scorecard;
 use etalon::table::{self, Setting};
 
 /// Users' text cannot move the cursor or break a line.
@@ -49,7 +50,7 @@ pub(crate) fn percent(share: f64) -> String {
 }
 
 /// A rate that the user chose, with no more digits than it has.
-fn chosen(share: f64) -> String {
+pub(crate) fn chosen(share: f64) -> String {
     format!("{}%", (100.0 * share) as f32)
 }
 
@@ -154,4 +155,28 @@ pub(crate) fn promises(rules: &Rules, shift: &Shift) -> Vec<(String, bool)> {
         ));
     }
     said
+}
+
+/// How to apply a scorecard.
+pub(crate) fn scoring(card: &Scorecard, classes: &[String]) -> String {
+    let verdict = match card.classes[..] {
+        [first, second] => format!("above 0 is {}, below 0 is {}", classes[second], classes[first]),
+        _ => "the highest total wins".into(),
+    };
+    format!("add the points for each yes, subtract them for each no; {verdict}")
+}
+
+/// A header and a line for each question: its points by class, and its text.
+pub(crate) fn scorecard(card: &Scorecard, classes: &[String]) -> Vec<(Vec<String>, String)> {
+    // Of two classes, the first has no points.
+    let shown = usize::from(card.classes.len() == 2)..card.classes.len();
+    let line = |cell: &dyn Fn(usize) -> String, text| (shown.clone().map(cell).collect(), text);
+    let mut lines = vec![line(&|at| classes[card.classes[at]].clone(), "question".into())];
+    if card.start.iter().any(|&start| start != 0) {
+        lines.push(line(&|at| format!("{:+}", card.start[at]), "to start with".into()));
+    }
+    for (asked, question) in card.questions.iter().enumerate() {
+        lines.push(line(&|at| format!("{:+}", card.points[at][asked]), question.to_string()));
+    }
+    lines
 }

@@ -139,7 +139,8 @@ impl Table {
     /// If there is none.
     pub fn with_columns(&self, names: &[String]) -> Result<Self> {
         let wanted = HashSet::<&String>::from_iter(names);
-        let kept = Vec::from_iter((0..self.names.len()).filter(|&at| wanted.contains(&self.names[at])));
+        let kept =
+            Vec::from_iter((0..self.names.len()).filter(|&at| wanted.contains(&self.names[at])));
         let named = kept.iter().map(|&at| (self.names[at].clone(), self.columns[at].clone()));
         Ok(Self::new(named)?.with_dates(|at| self.dated[kept[at]]))
     }

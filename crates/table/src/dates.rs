@@ -18,8 +18,16 @@ pub enum DateOrder {
 
 /// Forms that can be read only one way.
 const PLAIN: [&str; 10] = [
-    "%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d %B %Y", "%d. %B %Y", "%d-%B-%Y", "%d-%B-%y",
-    "%B %d, %Y", "%B %d %Y",
+    "%Y-%m-%d",
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%d.%m.%Y",
+    "%d %B %Y",
+    "%d. %B %Y",
+    "%d-%B-%Y",
+    "%d-%B-%y",
+    "%B %d, %Y",
+    "%B %d %Y",
 ];
 const DAY_FIRST: [&str; 5] = ["%d/%m/%Y", "%d/%m/%y", "%d-%m-%Y", "%d-%m-%y", "%d.%m.%y"];
 const MONTH_FIRST: [&str; 4] = ["%m/%d/%Y", "%m/%d/%y", "%m-%d-%Y", "%m-%d-%y"];
@@ -48,7 +56,10 @@ fn days(cell: &str, order: DateOrder) -> Option<f64> {
     let dated = PLAIN.iter().chain(by_order).find_map(|form| {
         let (parsed, rest) = scan(cell, form)?;
         // %Y takes a year of any length.
-        let date = parsed.to_naive_date().ok().filter(|_| parsed.year().is_none_or(|year| year >= 1000))?;
+        let date = parsed
+            .to_naive_date()
+            .ok()
+            .filter(|_| parsed.year().is_none_or(|year| year >= 1000))?;
         let time = match rest.strip_prefix(['T', ' ', ',']) {
             Some(rest) => time(rest.trim_start())?,
             None => rest.is_empty().then_some(0.0)?,
@@ -67,7 +78,8 @@ pub(crate) fn is_date(cell: &str) -> bool {
 
 /// Whether dates fill a column. As among numbers, a few other words are faults in it.
 pub(crate) fn fill(sheet: &Sheet, column: usize) -> bool {
-    let sample = Vec::from_iter(sheet.cells(column).filter(|cell| !is_missing_number(cell)).take(50));
+    let sample =
+        Vec::from_iter(sheet.cells(column).filter(|cell| !is_missing_number(cell)).take(50));
     let n_others = sample.iter().filter(|cell| !is_date(cell)).take(6).count();
     2 * n_others < sample.len() && n_others <= 1.max(sample.len() / 10)
 }
@@ -78,7 +90,11 @@ pub(crate) fn read(sheet: &Sheet, column: usize) -> Result<Vec<f64>> {
     let read = |(row, cell): (usize, &str)| {
         let value = if is_missing_number(cell) { Some(f64::NAN) } else { days(cell, order) };
         value.ok_or_else(|| {
-            let problem = if is_date(cell) { "has its day and month the other way round" } else { "is not a date" };
+            let problem = if is_date(cell) {
+                "has its day and month the other way round"
+            } else {
+                "is not a date"
+            };
             let fault = sheet.fault(row, column, format_args!("{} {problem}", quoted(cell)));
             fault.settled_by(Setting::Categorical)
         })
@@ -90,7 +106,8 @@ pub(crate) fn read(sheet: &Sheet, column: usize) -> Result<Vec<f64>> {
 fn evident_order(sheet: &Sheet, column: usize) -> Result<DateOrder> {
     let mut open = None;
     // Dates that start with the year are the usual ones, and need no second reading.
-    let starts_with_year = |cell: &str| cell.get(..4).is_some_and(|year| year.parse::<u16>().is_ok());
+    let starts_with_year =
+        |cell: &str| cell.get(..4).is_some_and(|year| year.parse::<u16>().is_ok());
     for (row, cell) in sheet.cells(column).enumerate().filter(|(_, cell)| !starts_with_year(cell)) {
         match (days(cell, DateOrder::DayFirst), days(cell, DateOrder::MonthFirst)) {
             (Some(_), None) => return Ok(DateOrder::DayFirst),

@@ -73,7 +73,16 @@ impl Reader {
         let n_lines = count_lines(&pending[..layout.data_start], layout.dialect.line_end);
         pending.drain(..layout.data_start);
         let parser = Parser::new(Sheet::blank(name, &layout, format)?, &layout);
-        Ok(Self { source: None, text, ended: false, pending, parser, n_rows: 0, n_lines, fault: None })
+        Ok(Self {
+            source: None,
+            text,
+            ended: false,
+            pending,
+            parser,
+            n_rows: 0,
+            n_lines,
+            fault: None,
+        })
     }
 
     /// The rest of the file.

@@ -107,7 +107,9 @@ impl Parser {
         let line_end = self.dialect.line_end;
         // A piece of empty lines must not reserve a cell of each column for each of them.
         let n_rows = (count_lines(piece, line_end) as usize).min(most);
-        let sheet = self.blank.with_capacity(n_rows.min(piece.len() / self.blank.names().len()), piece.len());
+        let sheet = self
+            .blank
+            .with_capacity(n_rows.min(piece.len() / self.blank.names().len()), piece.len());
         let mut part = Part { sheet, n_rows: 0, n_lines: 0, n_bytes: 0, fault: None };
         let (mut reader, mut record) = (self.dialect.reader(piece), csv::StringRecord::new());
         while part.n_bytes < piece.len() && part.n_rows < most && part.fault.is_none() {
@@ -169,9 +171,13 @@ impl Parser {
         if n_cells < names.len()
             || (n_cells > names.len() && !cells().skip(names.len()).all(str::is_empty))
         {
-            let problem = format_args!("{n_cells} cells, but the table has {} columns", names.len());
+            let problem =
+                format_args!("{n_cells} cells, but the table has {} columns", names.len());
             let error = Error::new(file, problem);
-            return Err(names.get(n_cells).into_iter().fold(error, |error, name| error.in_column(name)));
+            return Err(names
+                .get(n_cells)
+                .into_iter()
+                .fold(error, |error, name| error.in_column(name)));
         }
         sheet.push(place, cells());
         Ok(true)

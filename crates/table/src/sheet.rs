@@ -60,8 +60,17 @@ impl Sheet {
         let unnamed = layout.names.first().is_some_and(|name| matches!(&**name, "" | "Unnamed: 0"));
         let columns = vec![Cells::default(); names.len()];
         let has_index = has_header && unnamed;
-        let heading =
-            Heading { file: file.into(), names, folded, has_header, has_index, delimiter, decimal, dates, case };
+        let heading = Heading {
+            file: file.into(),
+            names,
+            folded,
+            has_header,
+            has_index,
+            delimiter,
+            decimal,
+            dates,
+            case,
+        };
         Ok(Self { heading: Arc::new(heading), columns, places: Vec::new() })
     }
 

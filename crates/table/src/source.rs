@@ -28,7 +28,11 @@ impl Source {
 
     pub(crate) fn open(&self) -> io::Result<Box<dyn Read + Send>> {
         let file = File::open(&self.path)?;
-        Ok(if self.extension == "gz" { Box::new(MultiGzDecoder::new(file)) } else { Box::new(file) })
+        Ok(if self.extension == "gz" {
+            Box::new(MultiGzDecoder::new(file))
+        } else {
+            Box::new(file)
+        })
     }
 
     /// Whether it is known, without holding any of it, to be too large to read whole.

@@ -23,7 +23,8 @@ fn words(line: &str) -> Option<(&str, impl Iterator<Item = &str>)> {
 
 fn feature(word: &str) -> Result<(usize, &str), String> {
     let parts = word.split_once(':').filter(|(_, value)| plain_number(value).is_some());
-    let parts = parts.filter(|(index, _)| !index.is_empty() && index.bytes().all(|b| b.is_ascii_digit()));
+    let parts =
+        parts.filter(|(index, _)| !index.is_empty() && index.bytes().all(|b| b.is_ascii_digit()));
     let (index, value) = parts.ok_or_else(|| format!("{} is not index:number", quoted(word)))?;
     let index = index.parse().ok().filter(|&index| index < MOST_COLUMNS - 1);
     let too_high = || format!("{} makes over {MOST_COLUMNS} columns", quoted(word));
@@ -54,7 +55,8 @@ pub(crate) fn names(
     file: &str,
     expected: &[String],
 ) -> Result<Vec<String>> {
-    let mut names = Vec::from_iter(expected.iter().filter(|name| name.parse::<usize>().is_ok()).cloned());
+    let mut names =
+        Vec::from_iter(expected.iter().filter(|name| name.parse::<usize>().is_ok()).cloned());
     if expected.is_empty() {
         rest.take(MOST_BYTES).read_to_end(head).map_err(|error| Error::new(file, error))?;
         let (text, mut n_rows, mut base, mut highest) = (String::from_utf8_lossy(head), 0, 1, 0);
@@ -80,7 +82,8 @@ pub(crate) struct Spreader {
 
 impl Spreader {
     pub(crate) fn new(names: &[String]) -> Self {
-        let numbered = names.iter().zip(0..).filter_map(|(name, at)| Some((name.parse().ok()?, at)));
+        let numbered =
+            names.iter().zip(0..).filter_map(|(name, at)| Some((name.parse().ok()?, at)));
         Self { columns: numbered.collect() }
     }
 
@@ -90,7 +93,8 @@ impl Spreader {
         let Some((label, features)) = words(line) else { return Ok(false) };
         let mut cells = vec![None; sheet.names().len() - 1];
         for word in features {
-            let (index, value) = feature(word).map_err(|problem| Error::new(sheet.file(), problem))?;
+            let (index, value) =
+                feature(word).map_err(|problem| Error::new(sheet.file(), problem))?;
             if self.columns.get(&index).is_some_and(|&at| cells[at].replace(value).is_some()) {
                 return Err(Error::new(sheet.file(), format_args!("index {index} is given twice")));
             }

@@ -33,7 +33,8 @@ pub(crate) fn to_csv(path: &Path, file: &str, sheet: Option<&str>) -> Result<Vec
 
 /// An archive may understate its sizes, so the parts are unpacked and counted.
 fn check_unpacked_size(path: &Path, file: &str) -> Result<(), Failure> {
-    let (mut archive, mut room) = (zip::ZipArchive::new(BufReader::new(File::open(path)?))?, MOST_BYTES);
+    let (mut archive, mut room) =
+        (zip::ZipArchive::new(BufReader::new(File::open(path)?))?, MOST_BYTES);
     for at in 0..archive.len() {
         room -= io::copy(&mut archive.by_index(at)?.take(room), &mut io::sink())?;
     }
@@ -41,7 +42,11 @@ fn check_unpacked_size(path: &Path, file: &str) -> Result<(), Failure> {
 }
 
 /// The sheet that is `wanted`, or else the only visible one that holds anything.
-fn pick_sheet(workbook: &mut Workbook, file: &str, wanted: Option<&str>) -> Result<String, Failure> {
+fn pick_sheet(
+    workbook: &mut Workbook,
+    file: &str,
+    wanted: Option<&str>,
+) -> Result<String, Failure> {
     let mut filled = Vec::new();
     for sheet in workbook.sheets_metadata().to_vec() {
         if wanted.is_some_and(|wanted| wanted.to_lowercase() == sheet.name.to_lowercase()) {
@@ -59,12 +64,20 @@ fn pick_sheet(workbook: &mut Workbook, file: &str, wanted: Option<&str>) -> Resu
         (Some(wanted), _) => format!("no sheet is named {}", quoted(wanted)),
     };
     let names = Vec::from_iter(filled.iter().take(10).map(|name| quoted(name))).join(", ");
-    Err(Error::new(file, format_args!("{problem} (it has {names})")).settled_by(Setting::Sheet).into())
+    Err(Error::new(file, format_args!("{problem} (it has {names})"))
+        .settled_by(Setting::Sheet)
+        .into())
 }
 
 /// Up to `most` cells that are not empty. A formula gives its saved result.
-fn cells(workbook: &mut Workbook, sheet: &str, file: &str, most: usize) -> Result<Vec<Cell>, Failure> {
-    let (mut reader, mut cells, mut n_bytes) = (workbook.worksheet_cells_reader(sheet)?, Vec::new(), 0);
+fn cells(
+    workbook: &mut Workbook,
+    sheet: &str,
+    file: &str,
+    most: usize,
+) -> Result<Vec<Cell>, Failure> {
+    let (mut reader, mut cells, mut n_bytes) =
+        (workbook.worksheet_cells_reader(sheet)?, Vec::new(), 0);
     while cells.len() < most
         && let Some(cell) = reader.next_cell()?
     {
@@ -74,7 +87,9 @@ fn cells(workbook: &mut Workbook, sheet: &str, file: &str, most: usize) -> Resul
             DataRef::Float(value) => value.to_string(),
             DataRef::Bool(value) => if *value { "TRUE" } else { "FALSE" }.into(),
             DataRef::SharedString(text) => (*text).into(),
-            DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => text.clone(),
+            DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+                text.clone()
+            }
             DataRef::Error(error) => error.to_string(),
             DataRef::DateTime(moment) => match moment.as_datetime() {
                 Some(time) if moment.as_f64() < 1.0 => time.time().to_string(),
@@ -96,12 +111,15 @@ fn cells(workbook: &mut Workbook, sheet: &str, file: &str, most: usize) -> Resul
 /// Empty rows stay, so that a line's number is its row's. Empty columns go.
 fn write(mut cells: Vec<Cell>, file: &str) -> Result<Vec<u8>, Failure> {
     cells.sort_by_key(|cell| cell.0);
-    let columns = std::collections::BTreeSet::from_iter(cells.iter().map(|((_, column), _)| *column));
-    let (columns, n_rows) = (Vec::from_iter(columns), cells.last().map_or(0, |((row, _), _)| row + 1));
+    let columns =
+        std::collections::BTreeSet::from_iter(cells.iter().map(|((_, column), _)| *column));
+    let (columns, n_rows) =
+        (Vec::from_iter(columns), cells.last().map_or(0, |((row, _), _)| row + 1));
     if columns.len() * n_rows as usize > MOST_CELLS {
         return Err(too_large(file).into());
     }
-    let (mut writer, mut cells) = (csv::Writer::from_writer(Vec::new()), cells.into_iter().peekable());
+    let (mut writer, mut cells) =
+        (csv::Writer::from_writer(Vec::new()), cells.into_iter().peekable());
     for row in 0..n_rows {
         writer.write_record(columns.iter().map(|&column| {
             let given = std::iter::from_fn(|| cells.next_if(|cell| cell.0 == (row, column)));

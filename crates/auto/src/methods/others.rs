@@ -12,7 +12,17 @@ impl Job<'_> {
         let method = Multiscale::new().class_weights(self.auto.class_weights.clone());
         let method = method.memory(self.memory / 2).progress(self.auto.progress.clone());
         let (model, scores) = method.fit_with_held_out(self.rows.x, self.labels, self.groups)?;
-        Ok(self.tuned("multiscale kernel densities".into(), Machine::Density(model), scores))
+        let doubts = [
+            (
+                model.one_row_classes().len(),
+                "classes with one row, whose densities cannot be checked",
+            ),
+            (model.uninformative_pairs().len(), "pairs of classes that no bandwidth tells apart"),
+        ];
+        let doubts = doubts.iter().filter(|(count, _)| *count > 0);
+        let notes = doubts.map(|(count, what)| format!("{what}: {count}")).collect();
+        let description = "multiscale kernel densities".into();
+        Ok(Tuned { notes, ..self.tuned(description, Machine::Density(model), scores) })
     }
 
     pub(super) fn linear_metric(&self) -> Result<Tuned> {

@@ -13,6 +13,7 @@ use crate::console::Console;
 use crate::input::Training;
 use crate::options::{ColumnOptions, FileOptions, FitOptions};
 use crate::output::{Output, check_paths};
+use crate::report;
 use crate::wording::{count, list};
 
 const HEADER: [&str; 7] = [
@@ -37,6 +38,9 @@ pub(crate) struct Args {
     /// Print the summary as JSON; the CSV is then written only with -o
     #[arg(long)]
     json: bool,
+    /// Also write a report to read in a browser
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     fitting: FitOptions,
     #[command(flatten)]
@@ -47,7 +51,7 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: &Args, seed: u64, console: &Console) -> Result<()> {
     args.fitting.check()?;
-    check_paths(&[Some(&args.data)], &[args.output.as_deref()])?;
+    check_paths(&[Some(&args.data)], &[args.output.as_deref(), args.report.as_deref()])?;
     let training = Training::read(&args.data, &args.file, &args.columns, console)?;
     let fit = training.fit(&args.fitting, &args.columns, seed, console)?;
     let Training { sheet, data } = &training;
@@ -84,6 +88,9 @@ pub(crate) fn run(args: &Args, seed: u64, console: &Console) -> Result<()> {
     });
     summary.record(json!({ "disputed": Vec::from_iter(suspects), "conflicts": numbered }));
 
+    if let Some(path) = &args.report {
+        report::classifier::audit(&training, &fit, &audit, &summary, seed)?.save(path)?;
+    }
     let mut output = Output::new(args.output.as_deref())?;
     let summary_only = args.json && output.is_standard();
     if !summary_only {

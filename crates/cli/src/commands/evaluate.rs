@@ -11,6 +11,8 @@ use serde_json::json;
 use crate::console::Console;
 use crate::input::{Labelled, read_sheet};
 use crate::options::{FileOptions, PromiseOptions};
+use crate::output::check_paths;
+use crate::report;
 use crate::summary::Summary;
 use crate::wording::{self, count, list, number, percent};
 
@@ -29,13 +31,17 @@ pub(crate) struct Args {
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
+    /// Also write a report to read in a browser
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     promises: PromiseOptions,
     #[command(flatten)]
     file: FileOptions,
 }
 
-pub(crate) fn run(args: &Args, console: &Console) -> Result<()> {
+pub(crate) fn run(args: &Args, seed: u64, console: &Console) -> Result<()> {
+    check_paths(&[Some(&args.model), Some(&args.data)], &[None, args.report.as_deref()])?;
     let model = Model::load(&args.model)?;
     let sheet = read_sheet(&args.data, &args.file, model.encoding().columns())?;
     let label = args.label.as_deref().unwrap_or(model.label());
@@ -44,14 +50,18 @@ pub(crate) fn run(args: &Args, console: &Console) -> Result<()> {
     if args.json && measured.shift.is_shifted() {
         console.warn(&wording::shift(&measured.shift));
     }
+    if let Some(path) = &args.report {
+        report::classifier::evaluate(&model, &data, &measured, seed)?.save(path)?;
+    }
     measured.summary.print(args.json)
 }
 
 /// A model's performance on labelled rows.
-pub(super) struct Measured {
-    pub(super) evaluation: Evaluation,
-    pub(super) shift: Shift,
-    pub(super) summary: Summary,
+pub(crate) struct Measured {
+    pub(crate) probabilities: Scores,
+    pub(crate) evaluation: Evaluation,
+    pub(crate) shift: Shift,
+    pub(crate) summary: Summary,
 }
 
 impl Measured {
@@ -87,7 +97,7 @@ impl Measured {
         if !promises.is_empty() {
             summary.record(json!({ "promises": model.promises().basis(), "promised": promises }));
         }
-        Ok(Self { evaluation, shift, summary })
+        Ok(Self { probabilities, evaluation, shift, summary })
     }
 }
 

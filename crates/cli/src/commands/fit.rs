@@ -12,12 +12,13 @@ use crate::console::Console;
 use crate::input::{Labelled, Training, read_sheet};
 use crate::options::{ColumnOptions, FileOptions, FitOptions};
 use crate::output::check_paths;
+use crate::report;
 use crate::summary::Summary;
 use crate::wording::{self, count};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
-    /// The labelled table: CSV or TSV, plain or .gz; - is standard input
+    /// The labelled table: CSV, TSV, xlsx or LIBSVM's format, plain or .gz; - is standard input
     data: PathBuf,
     /// Save the model here; without this nothing is saved
     #[arg(short, long, value_name = "MODEL")]
@@ -31,6 +32,9 @@ pub(crate) struct Args {
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
+    /// Also write a report to read in a browser
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     fitting: FitOptions,
     #[command(flatten)]
@@ -45,7 +49,7 @@ pub(crate) fn run(args: &Args, seed: u64, console: &Console) -> Result<()> {
         return Err(crate::misuse("a model is saved to a file, not to standard output"));
     }
     let inputs = [Some(&*args.data), args.test.as_deref(), args.calibrate.as_deref()];
-    check_paths(&inputs, &[args.output.as_deref()])?;
+    check_paths(&inputs, &[args.output.as_deref(), args.report.as_deref()])?;
     let training = Training::read(&args.data, &args.file, &args.columns, console)?;
     // Read before the long work, so that a wrong path does not waste it.
     let read = |path: &Option<PathBuf>| {
@@ -63,10 +67,12 @@ pub(crate) fn run(args: &Args, seed: u64, console: &Console) -> Result<()> {
         calibrate(&mut fit.model, &unseen, &training, console)?;
     }
     let mut summary = describe(&training, &fit);
+    let mut tested = None;
     if let Some(sheet) = test {
         let group = group.filter(|group| sheet.position(group).is_ok());
         let test = Labelled::new(sheet, &fit.model, label, group, console)?;
-        let measured = Measured::new(&fit.model, &test, Request::default(), console)?;
+        let measured =
+            tested.insert(Measured::new(&fit.model, &test, Request::default(), console)?);
         summary.say("Test", wording::estimate(&measured.evaluation.error));
         summary.say("Test", wording::shift(&measured.shift));
         let test_error = measured.evaluation.error.rate();
@@ -78,6 +84,9 @@ pub(crate) fn run(args: &Args, seed: u64, console: &Console) -> Result<()> {
         summary.say("Saved", format!("{}, which holds up to {held}", path.display()));
     } else {
         summary.say("Saved", format!("nothing; -o MODEL would save the model, with up to {held}"));
+    }
+    if let Some(path) = &args.report {
+        report::classifier::fit(&training, &fit, tested.as_ref(), &summary, seed)?.save(path)?;
     }
     summary.print(args.json)
 }

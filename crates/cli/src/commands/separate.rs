@@ -13,6 +13,8 @@ use serde_json::json;
 use crate::console::Console;
 use crate::input::Training;
 use crate::options::{ColumnOptions, FileOptions, choice, fraction};
+use crate::output::check_paths;
+use crate::report;
 use crate::summary::Summary;
 use crate::wording::{self, count, list, number};
 
@@ -40,6 +42,9 @@ pub(crate) struct Args {
     /// Print the summary as JSON
     #[arg(long)]
     json: bool,
+    /// Also write a report to read in a browser
+    #[arg(long, value_name = "FILE.html")]
+    report: Option<PathBuf>,
     #[command(flatten)]
     columns: ColumnOptions,
     #[command(flatten)]
@@ -57,6 +62,7 @@ fn goal(text: &str) -> Result<Goal, &'static str> {
 }
 
 pub(crate) fn run(args: &Args, seed: u64, console: &Console) -> Result<()> {
+    check_paths(&[Some(&args.data)], &[None, args.report.as_deref()])?;
     let training = Training::read(&args.data, &args.file, &args.columns, console)?;
     let Training { sheet, data } = &training;
     let file = || sheet.file().to_string();
@@ -109,6 +115,9 @@ pub(crate) fn run(args: &Args, seed: u64, console: &Console) -> Result<()> {
         summary.record(
             json!({ "held_out_error": error.rate(), "held_out_interval": error.interval() }),
         );
+    }
+    if let Some(path) = &args.report {
+        report::rule::page(&training, &report, &summary).save(path)?;
     }
     summary.print(args.json)
 }
@@ -171,29 +180,11 @@ fn describe_reduction(report: &Report, summary: &mut Summary) {
 
 fn describe_rule(card: &Scorecard, classes: &[String], summary: &mut Summary) {
     let names = Vec::from_iter(card.classes.iter().map(|&class| &*classes[class]));
-    let (verdict, shown) = match names[..] {
-        [first, second] => (format!("above 0 is {second}, below 0 is {first}"), 1..2),
-        _ => ("the highest total wins".into(), 0..names.len()),
-    };
-    summary
-        .say("Rule", format!("add the points for each yes, subtract them for each no; {verdict}"));
-    let mut lines = Vec::new();
-    let mut line = |cell: &dyn Fn(usize) -> String, text: String| {
-        lines.push((Vec::from_iter(shown.clone().map(cell)), text))
-    };
-    if shown.len() > 1 {
-        line(&|class| names[class].into(), String::new());
-    }
-    if card.start.iter().any(|&start| start != 0) {
-        line(&|class| format!("{:+}", card.start[class]), "to start with".into());
-    }
-    for (at, question) in card.questions.iter().enumerate() {
-        line(&|class| format!("{:+}", card.points[class][at]), question.to_string());
-    }
-    let widths = Vec::from_iter(
-        (0..shown.len())
-            .map(|at| lines.iter().map(|line| line.0[at].chars().count()).max().unwrap_or(0)),
-    );
+    summary.say("Rule", wording::scoring(card, classes));
+    let mut lines = wording::scorecard(card, classes);
+    let width = |at: usize| lines.iter().map(|line| line.0[at].chars().count()).max().unwrap_or(0);
+    let widths = Vec::from_iter((0..lines[0].0.len()).map(width));
+    lines[0].1.clear();
     for (cells, text) in lines {
         let cells = String::from_iter(
             cells.iter().zip(&widths).map(|(cell, &width)| format!("  {cell:>width$}")),
