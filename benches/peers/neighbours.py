@@ -1,4 +1,4 @@
-"""Exact neighbour search. Each function imports its own library, so that their threads never mix."""
+"""Exact neighbour search. Each function imports its own library, so that threads never mix."""
 
 from typing import Any
 

@@ -1,11 +1,10 @@
 //! `cargo xtask bench`.
 
 use std::path::PathBuf;
-use std::process::Command;
 
 use anyhow::Result;
 
-use crate::{execute, peers, program, root};
+use crate::{cargo, execute, peers, program, root};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -22,7 +21,7 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args) -> Result<()> {
     if let Some(name) = args.package {
         let package = format!("etalon-{}", name.trim_start_matches("etalon-"));
-        let mut command = Command::new(env!("CARGO"));
+        let mut command = cargo();
         command.args([
             "bench",
             "--package",

@@ -2,6 +2,7 @@
 
 mod bench;
 mod measure;
+mod package;
 mod peers;
 
 use std::path::{Path, PathBuf};
@@ -15,14 +16,20 @@ use clap::Parser;
 enum Task {
     /// Time etalon beside its peers, and check that the answers agree
     Bench(bench::Args),
+    /// Time each crate and command on tables of awkward shapes
+    Corners(measure::Args),
     /// Check the density methods: errors, memory, leaks and agreement with SciPy
     Density(measure::Args),
     /// Check the SVM solver and its model files against LIBSVM
     Libsvm(measure::Args),
     /// Count the errors of algorithm H and its variants
     LinearMetric(measure::Args),
+    /// Package every crate, and use each from outside the checkout
+    Package,
     /// Count how often the promises fail, for every method
     Promises(measure::Args),
+    /// Time etalon beside linfa, smartcore and libsvm-rs, from a crate outside the workspace
+    RustPeers,
     /// Measure what the adaptive classifiers gain and lose on a stream
     Streams(measure::Args),
     /// Measure the tail models and scores of etalon-bounds
@@ -32,10 +39,13 @@ enum Task {
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Bench(args) => bench::run(args),
+        Task::Corners(args) => measure::with_command("corners", args),
         Task::Density(args) => measure::with_peers("density", args),
         Task::Libsvm(args) => measure::with_peers("libsvm", args),
         Task::LinearMetric(args) => measure::alone("linear-metric", args),
+        Task::Package => package::run(),
         Task::Promises(args) => measure::alone("promises", args),
+        Task::RustPeers => measure::rust_peers(),
         Task::Streams(args) => measure::with_peers("streams", args),
         Task::Tails(args) => measure::alone("tails", args),
     }
@@ -45,9 +55,13 @@ fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
 }
 
+fn cargo() -> Command {
+    Command::new(env!("CARGO"))
+}
+
 /// A command that builds and runs one of the programs in `benches/src/bin`.
 fn program(name: &str) -> Command {
-    let mut command = Command::new(env!("CARGO"));
+    let mut command = cargo();
     command.args(["run", "--release", "--package", "etalon-benches", "--bin", name, "--"]);
     command
 }

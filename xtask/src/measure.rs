@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::{execute, peers, program};
+use crate::{cargo, execute, peers, program, root};
 
 /// The program takes the options, and explains them under `--help`.
 #[derive(clap::Args)]
@@ -19,4 +19,16 @@ pub(crate) fn alone(name: &str, args: Args) -> Result<()> {
 pub(crate) fn with_peers(name: &str, args: Args) -> Result<()> {
     peers::install()?;
     alone(name, args)
+}
+
+/// For a program that runs `etalon`.
+pub(crate) fn with_command(name: &str, args: Args) -> Result<()> {
+    execute(cargo().args(["build", "--release", "--package", "etalon-cli"]))?;
+    alone(name, args)
+}
+
+pub(crate) fn rust_peers() -> Result<()> {
+    let mut run = cargo();
+    run.args(["run", "--release", "--target-dir"]).arg(root().join("target"));
+    execute(run.current_dir(root().join("benches/rust-peers")))
 }

@@ -1,6 +1,5 @@
 //! Checks the density crate's answers on real data. `cargo xtask density` is the way in.
 
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
@@ -49,10 +48,8 @@ fn judge(scores: &Scores, labels: &Labels) -> Result<(f64, f64)> {
 }
 
 /// In MiB, where the system says.
-fn peak_memory() -> Option<u64> {
-    let status = fs::read_to_string("/proc/self/status").ok()?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
-    Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? / 1024)
+fn peak_memory() -> Option<usize> {
+    Some(etalon_benches::kibibytes(std::process::id(), "VmHWM")? >> 10)
 }
 
 fn memory(library: &Library) -> Result<()> {
@@ -60,7 +57,7 @@ fn memory(library: &Library) -> Result<()> {
     println!("| shuttle: budget, MiB | peak of the process, MiB | test error, % | held out, % |");
     println!("|---|---|---|---|");
     for budget in [128, 1024] {
-        let method = Multiscale::new().memory((budget as usize) << 20);
+        let method = Multiscale::new().memory((budget) << 20);
         let (model, held_out) =
             method.fit_with_held_out(set.train.x.view(), &set.train.labels, None)?;
         let error = judge(&model.scores(set.test.x.view())?, &set.test.labels)?.0;

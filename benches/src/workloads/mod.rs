@@ -8,6 +8,7 @@ pub mod linear_metric;
 mod neighbours;
 mod stability;
 mod streams;
+mod tables;
 
 use anyhow::Result;
 
@@ -53,5 +54,6 @@ pub fn all(added: &[String]) -> Vec<Workload> {
     all.extend(confidence::workloads());
     all.extend(automatic::workloads(added));
     all.extend(streams::workloads());
+    all.extend(tables::workloads());
     all
 }

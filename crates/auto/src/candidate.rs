@@ -10,7 +10,7 @@ use crate::methods::{Job, Tuned};
 use crate::{Auto, Trial};
 
 /// A sample takes this many rows of each class before any others, so that none is left out.
-const FEWEST_PER_CLASS: usize = 10;
+pub(crate) const FEWEST_PER_CLASS: usize = 10;
 
 #[derive(Clone)]
 pub(crate) struct Recipe {

@@ -101,7 +101,7 @@ impl<'a> Insight<'a> {
     }
 
     /// The row of the `first` class that `probabilities` find hardest to tell from the `second`.
-    /// `None` if the sample has under five rows of either.
+    /// `None` if the sample has under five rows of either, or over 1,000 features.
     ///
     /// # Errors
     /// If the probabilities are not those of the table's rows and classes.
@@ -116,7 +116,8 @@ impl<'a> Insight<'a> {
             return Err(Error::data("there are fewer probabilities than rows"));
         }
         let by_class = self.labels.rows_by_class();
-        let enough = |class: usize| by_class.get(class).filter(|rows| rows.len() >= 5);
+        let narrow = self.x.view().n_features() <= 1000;
+        let enough = |class: usize| by_class.get(class).filter(|rows| narrow && rows.len() >= 5);
         let (Some(own), Some(rivals)) = (enough(first), enough(second)) else { return Ok(None) };
         let lead = |&at: &usize| {
             let p = probabilities.row(self.rows[at]);

@@ -1,9 +1,8 @@
 //! Finding columns that give the label away, and rows that are not new.
 
 use std::collections::HashMap;
-use std::hash::{DefaultHasher, Hasher};
 
-use etalon_core::{Column, Labels, Samples, Table, sample_rows, seeded_rng};
+use etalon_core::{Column, Labels, RowKey, Samples, Table, sample_rows, seeded_rng};
 use rand::seq::SliceRandom;
 use rayon::prelude::*;
 
@@ -42,21 +41,16 @@ pub(crate) fn giveaways<'a>(table: &Table, used: &'a [String], labels: &Labels) 
 /// would have: the share of training rows that have a copy among the rest.
 pub(crate) fn repeats(training: Samples<'_>, other: Samples<'_>) -> bool {
     let mut copies = HashMap::new();
-    fingerprints(training).for_each(|row| *copies.entry(row).or_insert(0_usize) += 1);
+    keys(training).for_each(|row| *copies.entry(row).or_insert(0_usize) += 1);
     let (n_training, n_other) = (training.n_rows() as f64, other.n_rows() as f64);
     let expected = copies.values().filter(|&&count| count > 1).sum::<usize>() as f64 / n_training;
-    let found = fingerprints(other).filter(|row| copies.contains_key(row)).count() as f64 / n_other;
+    let found = keys(other).filter(|row| copies.contains_key(row)).count() as f64 / n_other;
     let pooled = (expected * n_training + found * n_other) / (n_training + n_other);
     // Copies come at least in pairs, which halves what the training rows are worth.
     let noise = (pooled * (1.0 - pooled) * (2.0 / n_training + 1.0 / n_other)).sqrt();
     found - expected > (4.0 * noise).max(0.05)
 }
 
-fn fingerprints(x: Samples<'_>) -> impl Iterator<Item = u64> {
-    let mut scratch = Vec::new();
-    (0..x.n_rows()).map(move |row| {
-        let mut hasher = DefaultHasher::new();
-        x.row(row, &mut scratch).iter().for_each(|value| hasher.write_u64(value.to_bits()));
-        hasher.finish()
-    })
+fn keys(x: Samples<'_>) -> impl Iterator<Item = RowKey<'_>> {
+    (0..x.n_rows()).map(move |row| RowKey::new(x, row))
 }

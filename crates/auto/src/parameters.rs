@@ -30,7 +30,7 @@ pub enum Method {
     LinearMetric,
 }
 
-/// How much work [`Method::Auto`] may do. Work is counted and not timed, so results repeat.
+/// How much work a fit may do before it turns to samples. Work is counted and not timed, so results repeat.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Effort {
     /// An eighth of normal.
@@ -126,7 +126,7 @@ impl Auto {
         Self { method, ..self }
     }
 
-    /// How much work the automatic method may do.
+    /// How much work it may do.
     pub fn effort(self, effort: Effort) -> Self {
         Self { effort, ..self }
     }

@@ -30,11 +30,11 @@ pub(crate) struct Outcome {
 /// Fits the job's method.
 pub(crate) fn run(job: Job<'_>, encoding: &Encoding) -> Result<Outcome> {
     let mut field = Field::new(job);
+    let (budget, n_rows) = (Budget::new(job), job.labels.n_rows());
     if job.auto.method != Method::Auto {
-        field.candidates.push(Recipe::new(job.auto.clone()).fit(job)?);
+        field.candidates.push(budget.alone().fit(job)?);
         return field.finish();
     }
-    let (budget, n_rows) = (Budget::new(job), job.labels.n_rows());
     let views = views(job, encoding)?;
     if n_rows <= budget.rows_to_try() * 5 / 4 {
         field.try_everything(&views, &budget)?;
@@ -86,26 +86,12 @@ impl<'a> Field<'a> {
 
     /// A method that does not suit the data drops out; a parameter that does not is the user's.
     fn enter(&mut self, recipe: &Recipe) -> Result<()> {
-        let start = std::time::Instant::now();
         match recipe.fit(self.job) {
             Ok(candidate) => self.candidates.push(candidate),
             Err(
                 error @ (Error::Cancelled | Error::Parameter { name: "k" | "c" | "gamma", .. }),
             ) => return Err(error),
             Err(error) => self.failure = self.failure.take().or(Some(error)),
-        }
-        if std::env::var("TRACE").is_ok() {
-            eprintln!(
-                "{:6.2}s {:?} {:?}",
-                start.elapsed().as_secs_f64(),
-                self.candidates.last().map(|c| (
-                    c.trial.n_rows,
-                    c.trial.error as f32,
-                    c.trial.log_loss as f32,
-                    &c.trial.description
-                )),
-                self.failure
-            );
         }
         Ok(())
     }
@@ -136,12 +122,15 @@ impl<'a> Field<'a> {
         if let Some(probe) = probe.filter(|_| budget.learns_weights()) {
             self.enter(&Recipe { rows_for_weights: budget.rows_to_try(), ..probe })?;
         }
-        self.enter(&self.with_grid(
-            recipe(Method::Svm, view),
-            Kernel::Gaussian,
-            &[0.15, 0.5, 1.5, 4.5],
-            &[1.0, 4.0, 16.0],
-        )?)?;
+        if budget.affords_pairs() {
+            let (factors, cs) = ([0.15, 0.5, 1.5, 4.5], [1.0, 4.0, 16.0]);
+            self.enter(&self.with_grid(
+                recipe(Method::Svm, view),
+                Kernel::Gaussian,
+                &factors,
+                &cs,
+            )?)?;
+        }
         if user.kernel.is_none() {
             self.enter(&self.with_grid(
                 recipe(Method::Ridge, view),
@@ -223,12 +212,8 @@ impl<'a> Field<'a> {
                 notes,
             });
         }
-        let start = std::time::Instant::now();
         let CrossBlended { blend, probabilities, promises, .. } =
             self.job.cross_fit().blend(&self.scores()?, self.job.labels, self.job.groups)?;
-        if std::env::var("TRACE").is_ok() {
-            eprintln!("{:6.2}s blend", start.elapsed().as_secs_f64());
-        }
         let (mut members, mut notes) = (Vec::new(), Vec::new());
         for (index, candidate) in self.candidates.into_iter().enumerate() {
             if blend.members().iter().any(|member| member.index == index) {

@@ -148,7 +148,7 @@ pub(crate) struct FitOptions {
         ("linear-metric", Method::LinearMetric),
     ]))]
     method: Method,
-    /// How much work the automatic method may do
+    /// How much work a fit may do before it turns to samples
     #[arg(long, default_value = "normal", value_parser = choice(&[
         ("quick", Effort::Quick), ("normal", Effort::Normal), ("thorough", Effort::Thorough),
     ]))]

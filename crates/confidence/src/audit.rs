@@ -1,10 +1,7 @@
 //! Which training labels look wrong.
 
-use std::collections::HashMap;
+use etalon_core::{Copies, Labels, Result, RowKey, Samples, Scores, argmax};
 
-use etalon_core::{Labels, Result, Samples, Scores, argmax};
-
-use crate::identical::RowKey;
 use crate::probabilities::{check_labelled, check_probabilities, map_rows};
 
 /// The training rows, ranked by the held-out probability of the label that they were given.
@@ -94,16 +91,7 @@ impl Suspect {
 /// Unless there are rows, and one label for each.
 pub fn conflicting_rows(x: Samples<'_>, labels: &Labels) -> Result<Vec<Vec<usize>>> {
     x.check_training(labels.n_rows())?;
-    let (mut first_seen, mut repeated) = (HashMap::new(), HashMap::new());
-    for row in 0..x.n_rows() {
-        let first = *first_seen.entry(RowKey::new(x, row)).or_insert(row);
-        if first != row {
-            repeated.entry(first).or_insert_with(|| vec![first]).push(row);
-        }
-    }
-    let ids = labels.ids();
+    let (copies, ids) = (Copies::find(x.n_rows(), |row| RowKey::new(x, row)), labels.ids());
     let differ = |rows: &Vec<usize>| rows.iter().any(|&row| ids[row] != ids[rows[0]]);
-    let mut conflicts: Vec<Vec<usize>> = repeated.into_values().filter(differ).collect();
-    conflicts.sort_unstable();
-    Ok(conflicts)
+    Ok(copies.rows_by_kind().into_iter().filter(differ).collect())
 }

@@ -7,7 +7,6 @@ mod calibration;
 mod cross_fit;
 mod estimate;
 mod evaluation;
-mod identical;
 mod novelty;
 mod pairs;
 mod probabilities;

@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::f64::consts::SQRT_2;
 
-use etalon_core::{Error, Groups, Result, Samples, seeded_rng};
+use etalon_core::{Error, Groups, Result, RowKey, Samples, seeded_rng};
 use rand::seq::SliceRandom;
 use statrs::function::erf::erfc;
 
 use crate::estimate::{effective_count, group_sizes};
-use crate::identical::RowKey;
 use crate::probabilities::check_groups;
 
 /// A finding is significant below this p-value.

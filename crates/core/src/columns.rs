@@ -1,6 +1,7 @@
 //! Named, typed columns with missing cells: data as it was read, before it becomes samples.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 use crate::{Error, Result, Samples};
 
@@ -65,6 +66,7 @@ pub struct Table {
     names: Vec<String>,
     columns: Vec<Column>,
     dated: Vec<bool>,
+    positions: Arc<HashMap<String, usize>>,
 }
 
 impl Table {
@@ -76,8 +78,9 @@ impl Table {
     pub fn new(named: impl IntoIterator<Item = (String, Column)>) -> Result<Self> {
         let (names, columns): (Vec<String>, Vec<Column>) = named.into_iter().unzip();
         let n_rows = columns.first().ok_or(Error::Empty("columns"))?.n_rows();
-        let mut seen = HashSet::new();
-        if let Some(name) = names.iter().find(|name| !seen.insert(*name)) {
+        let positions = Arc::new(HashMap::from_iter(names.iter().cloned().zip(0..)));
+        if let Some((_, name)) = names.iter().enumerate().find(|(at, name)| positions[*name] != *at)
+        {
             return Err(Error::Data(format!("two columns are named {name:?}")));
         }
         for (column, cells) in columns.iter().enumerate() {
@@ -86,7 +89,7 @@ impl Table {
                 return Err(Error::Cell { row, column, problem: problem.into() });
             }
         }
-        Ok(Self { dated: vec![false; names.len()], names, columns })
+        Ok(Self { dated: vec![false; names.len()], names, columns, positions })
     }
 
     /// Says by its position whether each column's numbers are dates, as days since 1970.
@@ -130,7 +133,7 @@ impl Table {
 
     /// The column with exactly this name.
     pub fn column(&self, name: &str) -> Option<&Column> {
-        self.names.iter().position(|own| own == name).map(|at| &self.columns[at])
+        self.positions.get(name).map(|&at| &self.columns[at])
     }
 
     /// Copies the columns that have one of these names, in the table's order.
@@ -151,6 +154,7 @@ impl Table {
     /// Like slice indexing, if a row is out of range.
     pub fn select(&self, rows: &[usize]) -> Self {
         let columns = self.columns.iter().map(|column| column.select(rows)).collect();
-        Self { names: self.names.clone(), columns, dated: self.dated.clone() }
+        let (names, dated) = (self.names.clone(), self.dated.clone());
+        Self { names, columns, dated, positions: Arc::clone(&self.positions) }
     }
 }

@@ -2,6 +2,7 @@
 
 mod checked;
 mod columns;
+mod copies;
 mod error;
 mod folds;
 mod labels;
@@ -13,6 +14,7 @@ mod standardise;
 mod traits;
 
 pub use columns::{Column, Table};
+pub use copies::{Copies, RowKey};
 pub use error::{Error, Result};
 pub use folds::{Fold, Folds, Groups};
 pub use labels::{ClassWeights, Labels};

@@ -201,7 +201,8 @@ impl Expansion {
         self.saved.rows.view()
     }
 
-    /// The training rows that have a coefficient, ascending: the support vectors. It is empty for
+    /// The training rows that have a coefficient, ascending: the support vectors. Where rows
+    /// repeat much, an SVM gives the first of equal rows the coefficients of all. It is empty for
     /// a model read from LIBSVM, and for linear ridge solved on the features.
     pub fn support(&self) -> &[usize] {
         &self.saved.support

@@ -36,13 +36,3 @@ pub use ridge::Ridge;
 pub use search::{Candidate, Grid, Search};
 pub use svm::Svm;
 pub use svr::Svr;
-
-#[inline]
-fn knob(name: &str, default: f64) -> f64 {
-    static K: std::sync::LazyLock<Vec<(String, f64)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("K_")?.into(), v.parse().ok()?)))
-            .collect()
-    });
-    K.iter().find(|k| k.0 == name).map_or(default, |k| k.1)
-}

@@ -196,9 +196,8 @@ impl Encoding {
     /// If a column is missing or of the other type, or a scaled number overflows.
     pub fn transform(&self, table: &Table) -> Result<OwnedSamples, CoreError> {
         const ROWS_PER_TASK: usize = 256;
-        let by_name = HashMap::<_, _>::from_iter(table.names().iter().zip(table.columns()));
         let columns = self.names.iter().zip(&self.codes).map(|(name, code)| {
-            let found = by_name.get(name).and_then(|column| code.writer(column));
+            let found = table.column(name).and_then(|column| code.writer(column));
             let kind = if matches!(code, Code::Number { .. }) { "numeric" } else { "categorical" };
             found.ok_or_else(|| {
                 CoreError::Data(format!("there is no {kind} column {}", quoted(name)))

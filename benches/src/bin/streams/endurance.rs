@@ -1,6 +1,5 @@
 //! Whether time per row and memory stay flat on a very long stream.
 
-use std::fs;
 use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
@@ -92,7 +91,5 @@ fn time_in_turns(source: &mut Source, young: &mut Stream, old: &mut Stream) -> R
 }
 
 fn resident_kib() -> Result<usize> {
-    let status = fs::read_to_string("/proc/self/status").context("measuring memory takes Linux")?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmRSS:"));
-    Ok(line.context("the status has no VmRSS")?.trim_end_matches("kB").trim().parse()?)
+    etalon_benches::kibibytes(std::process::id(), "VmRSS").context("measuring memory takes Linux")
 }

@@ -1,9 +1,9 @@
 //! Support vector machines and kernel ridge, with C and γ chosen on held-out rows.
 
 use etalon_core::Result;
-use etalon_kernel_learning::{Grid, Kernel, KernelClassifier, Ridge, Search, Svm};
+use etalon_kernel_learning::{Grid, Kernel, KernelClassifier, Multiclass, Ridge, Search, Svm};
 
-use super::{Job, Tuned};
+use super::{Job, MOST_PAIRED, Tuned};
 use crate::Auto;
 use crate::member::Machine;
 
@@ -12,6 +12,8 @@ impl Job<'_> {
         let auto = self.auto;
         let svm = Svm::new().probability(true).seed(auto.seed).memory(self.memory);
         let svm = svm.class_weights(auto.class_weights.clone()).progress(auto.progress.clone());
+        let paired = self.labels.n_classes() <= MOST_PAIRED;
+        let svm = if paired { svm } else { svm.multiclass(Multiclass::OneAgainstRest) };
         let svm = auto.kernel.clone().into_iter().fold(svm, Svm::kernel);
         let svm = auto.gamma.into_iter().fold(auto.c.into_iter().fold(svm, Svm::c), Svm::gamma);
         self.adopt("SVM", svm.search(self.rows.x, self.labels, self.groups, grid)?)

@@ -5,11 +5,14 @@ mod knn;
 mod others;
 
 use etalon_confidence::{CrossFit, CrossFitted};
-use etalon_core::{Groups, Labels, Result, Scores};
+use etalon_core::{Error, Groups, Labels, Result, Scores};
 use etalon_kernel_learning::Grid;
 
 use crate::member::{Machine, Rows};
 use crate::{Auto, Method};
+
+/// With more classes, a function for each pair of them takes too much time and memory.
+pub(crate) const MOST_PAIRED: usize = 100;
 
 /// One fit's inputs.
 #[derive(Clone, Copy)]
@@ -42,9 +45,10 @@ impl Job<'_> {
         match self.auto.method {
             Method::Knn => self.knn(),
             Method::Svm => self.svm(grid),
-            Method::Ridge | Method::Auto => self.ridge(grid),
+            Method::Ridge => self.ridge(grid),
             Method::Density => self.density(),
             Method::LinearMetric => self.linear_metric(),
+            Method::Auto => Err(Error::Data("a recipe must name its method".into())),
         }
     }
 

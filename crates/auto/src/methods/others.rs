@@ -1,6 +1,6 @@
 //! The density classifier and algorithm H, which have little or nothing to tune.
 
-use etalon_core::Result;
+use etalon_core::{Error, Result};
 use etalon_density::Multiscale;
 use etalon_linear_metric::{Pipeline, Rule};
 
@@ -11,7 +11,15 @@ impl Job<'_> {
     pub(super) fn density(&self) -> Result<Tuned> {
         let method = Multiscale::new().class_weights(self.auto.class_weights.clone());
         let method = method.memory(self.memory / 2).progress(self.auto.progress.clone());
-        let (model, scores) = method.fit_with_held_out(self.rows.x, self.labels, self.groups)?;
+        let fitted = method.fit_with_held_out(self.rows.x, self.labels, self.groups);
+        // Its own message speaks of its share of the memory, which the user has not set.
+        let (model, scores) = fitted.map_err(|error| match error {
+            Error::Parameter { name: "memory", .. } => Error::Data(format!(
+                "the densities of {} classes in {} features do not fit in the memory allowed; allow more, or use another method",
+                self.labels.n_classes(), self.rows.x.n_features()
+            )),
+            error => error,
+        })?;
         let doubts = [
             (
                 model.one_row_classes().len(),

@@ -5,7 +5,9 @@ mod adapt;
 mod analysis;
 mod faults;
 mod fit_and_predict;
+mod limits;
 mod promises;
+mod report;
 
 use std::path::{Path, PathBuf};
 

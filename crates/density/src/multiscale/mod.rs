@@ -146,7 +146,7 @@ impl Multiscale {
     /// Fits a model, and scores each training row as if neither it nor its group had been seen.
     /// With `groups`, the model's bandwidths are also weighed by holding out whole groups.
     ///
-    /// Up to 2,000 rows, the scores come from ten models that each lack a fold. On more rows they
+    /// Up to 1,000 rows, the scores come from ten models that each lack a fold. On more rows they
     /// reuse the fit's own held-out densities, with cell weights and temperatures from other folds.
     ///
     /// # Errors

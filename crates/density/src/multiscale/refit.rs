@@ -11,7 +11,7 @@ use super::hold_out::HoldOut;
 use super::training::Training;
 
 /// Up to this many rows, held-out scores come from refitting.
-pub(super) const MOST_REFITTED: usize = 2000;
+pub(super) const MOST_REFITTED: usize = 1000;
 
 impl Multiscale {
     pub(super) fn refitted_scores(

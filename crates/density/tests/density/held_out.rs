@@ -47,7 +47,7 @@ fn groups_stop_twins_from_vouching_for_each_other() {
         let groups = Groups::new(&Vec::from_iter((0..n_rows).map(|row| row % (n_rows / 2))));
         let held_out = |groups| Multiscale::new().held_out(samples(&values, 5), &labels, groups);
         assert!(error(&held_out(Some(&groups)).unwrap(), &labels) > 0.4);
-        assert!(n_rows < 2000 || error(&held_out(None).unwrap(), &labels) < 0.05);
+        assert!(n_rows <= 1000 || error(&held_out(None).unwrap(), &labels) < 0.05);
     }
 }
 

@@ -80,13 +80,12 @@ impl Candidates {
         ascending(bound.chain(self.free.iter().copied()).collect())
     }
 
-    /// The next working set, ascending: the free variables and about `wanted` eager ones. If those
-    /// are too many, the most eager of all, and some free ones of the `last` set.
+    /// The next working set, ascending: the free variables and the most eager others. If the free
+    /// ones are too many, the most eager of all, and some free ones of the `last` set.
     pub(super) fn working_set(
         &mut self,
         state: &State,
         extremes: Extremes,
-        wanted: usize,
         last: &[usize],
     ) -> Vec<usize> {
         let (mut set, room) = if self.crowded() {
@@ -98,17 +97,14 @@ impl Candidates {
             }
             let still_free = |at: &usize| state.slopes[*at].up == state.slopes[*at].down;
             let mut kept = Vec::from_iter(last.iter().copied().filter(still_free));
-            let size = crate::knob("CS", 1024.0) as usize;
-            let keep = (size as f64 * crate::knob("CK", 0.25)) as usize;
             // Another part of them each time.
             let turn = last.iter().fold(0_usize, |sum, at| sum.wrapping_add(*at));
             kept.sort_by_key(|&at| (at.wrapping_add(turn) as u32).wrapping_mul(SCATTER));
-            kept.truncate(keep);
-            let room = size - kept.len();
+            kept.truncate(LARGEST_SET / 4);
+            let room = LARGEST_SET - kept.len();
             (kept, room)
         } else {
-            let room = (wanted + self.free.len()).next_multiple_of(32).min(LARGEST_SET);
-            (self.free.clone(), room - self.free.len())
+            (self.free.clone(), LARGEST_SET - self.free.len())
         };
         let n_rising =
             self.rising.len().min((room / 2).max(room.saturating_sub(self.falling.len())));

@@ -21,6 +21,15 @@ pub use state::Convergence;
 pub(crate) use state::State;
 pub(crate) use term::{Term, Variable};
 
+/// A variable at a bound is in play within this share of the violation.
+const SLACK: f64 = 0.3;
+/// The shares of the violation that a round leaves. The fewer variables it ignores, the further
+/// it pays to go before all gradients are brought up to date.
+const AFTER_ALL: f64 = 0.05;
+const AFTER_ALL_IN_PLAY: f64 = 1e-3;
+const AFTER_ALL_FREE: f64 = 0.02;
+const AFTER_SOME_FREE: f64 = 0.1;
+
 /// When to stop.
 #[derive(Clone, Copy)]
 pub(crate) struct Limits<'a> {
@@ -64,8 +73,8 @@ pub(crate) struct Solver {
 pub(crate) fn whole_bytes(gram: &Gram<'_>, n: usize, memory: usize) -> Option<usize> {
     let most = match gram.cost() {
         _ if gram.is_linear() => 1024,
-        100.. => crate::knob("NC", 16384.0) as usize,
-        _ => crate::knob("NW", 4096.0) as usize,
+        100.. => 16_384,
+        _ => 4096,
     };
     // Room for a quarter of the rows.
     (n <= most && n * n <= memory).then(|| n * n)
@@ -96,9 +105,7 @@ impl Solver {
         state: &mut State,
         limits: Limits<'_>,
     ) -> Result<u64> {
-        use crate::knob;
         let (n, mut iterations, mut set) = (gram.len(), 0, Vec::new());
-        let mut moved = state.alpha.iter().filter(|&&alpha| alpha != 0.0).count();
         let whole = whole_bytes(gram, n, self.memory).is_some();
         loop {
             limits.progress.advance(0)?;
@@ -109,68 +116,48 @@ impl Solver {
                 return Ok(iterations);
             }
             let until = |share: f64, steps: usize| Limits {
-                tolerance: (limits.tolerance * knob("IF", 0.9)).max(violation * share),
+                // A little beyond the tolerance, so that rounding does not cost another round.
+                tolerance: (0.9 * limits.tolerance).max(violation * share),
                 iterations: (limits.iterations - iterations).min(steps as u64),
                 ..limits
             };
             let mut in_play = n;
             if !whole || iterations > 0 {
-                self.candidates.find(state, extremes, violation * knob("SL", 0.3));
+                self.candidates.find(state, extremes, violation * SLACK);
                 in_play = self.candidates.len();
             }
-            let few = (in_play as f64) < n as f64 * knob("SS", 0.4)
-                && in_play * in_play * gram.cost() < knob("SC", 8.0) as usize * n * n;
-            if whole && !few {
+            // The variables in play get a matrix of their own if its entries cost less than the
+            // passes that it saves.
+            let shrinks = 5 * in_play < 2 * n
+                && in_play * in_play * gram.cost() < 8 * n * n
+                && (whole || self.candidates.crowded());
+            let moved = if whole && !shrinks {
                 set = (0..n).collect();
-                let limits = until(knob("IW", 0.05), (n as f64 * knob("IN", 1.0)) as usize + 1000);
+                let limits = until(AFTER_ALL, n + 1000);
                 iterations += self.smo.run(gram, cache, state, &set, extremes, limits)?;
-                moved = state.assign(gram, cache, self.smo.alpha().enumerate())?;
-            } else if few && in_play > LARGEST_SET && (whole || self.candidates.crowded()) {
-                // The rest are far from moving: their gradients can wait.
-                let active = self.candidates.all();
+                state.assign(gram, cache, self.smo.alpha().enumerate())?
+            } else if shrinks && in_play > LARGEST_SET {
+                let (active, limits) = (self.candidates.all(), until(AFTER_ALL, usize::MAX));
                 let (mut part, own) = (state.select(&active), gram.select(&active));
                 let mut own_cache = Cache::new(64 << 20);
                 own_cache.open(&own, Reuse::OneProblem);
-                iterations += self.improve(
-                    &own,
-                    &mut own_cache,
-                    &mut part,
-                    until(knob("ST", 0.05), usize::MAX),
-                )?;
-                moved = state.assign(gram, cache, active.into_iter().zip(part.alpha))?;
+                iterations += self.improve(&own, &mut own_cache, &mut part, limits)?;
+                state.assign(gram, cache, active.into_iter().zip(part.alpha))?
             } else {
-                let wanted =
-                    ((moved as f64 * knob("WG", 1.0)) as usize).max(knob("W0", 1024.0) as usize);
-                let share;
-                (set, share) = if few
-                    && in_play <= LARGEST_SET
-                    && (whole || self.candidates.crowded())
-                {
-                    (self.candidates.all(), knob("IA", 1e-3))
-                } else {
-                    let share =
-                        if self.candidates.crowded() { knob("IC", 0.1) } else { knob("IT", 0.02) };
-                    (self.candidates.working_set(state, extremes, wanted, &set), share)
+                let share = match (shrinks, self.candidates.crowded()) {
+                    (true, _) => AFTER_ALL_IN_PLAY,
+                    (_, false) => AFTER_ALL_FREE,
+                    (_, true) => AFTER_SOME_FREE,
                 };
-                let own = gram.select(&set);
+                set = match shrinks {
+                    true => self.candidates.all(),
+                    false => self.candidates.working_set(state, extremes, &set),
+                };
+                let (own, limits) = (gram.select(&set), until(share, 200 * set.len()));
                 self.cache.open(&own, Reuse::OneProblem);
-                iterations += self.smo.run(
-                    &own,
-                    &mut self.cache,
-                    state,
-                    &set,
-                    extremes,
-                    until(share, 200 * set.len()),
-                )?;
-                moved = state.assign(gram, cache, set.iter().copied().zip(self.smo.alpha()))?;
-            }
-            if knob("TR", 0.0) > 0.0 {
-                eprintln!(
-                    "n {} v {violation:.4} play {in_play} set {} moved {moved} it {iterations}",
-                    gram.len(),
-                    set.len()
-                );
-            }
+                iterations += self.smo.run(&own, &mut self.cache, state, &set, extremes, limits)?;
+                state.assign(gram, cache, set.iter().copied().zip(self.smo.alpha()))?
+            };
             if moved == 0 {
                 return Ok(iterations);
             }

@@ -1,11 +1,12 @@
 //! Splitting the classes into two-sided problems, and sharing those out among the threads.
 
 use std::cmp::Reverse;
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use etalon_confidence::class_pairs;
-use etalon_core::{Error, Folds, Labels, Result, Samples};
+use etalon_core::{Copies, Error, Folds, Labels, Result, RowKey, Samples};
 use rayon::prelude::*;
 
 use super::Svm;
@@ -25,6 +26,8 @@ pub(super) struct Training<'a> {
     /// Its rows are sorted by class, so that a pair's are two runs of memory.
     pub(super) gram: Gram<'a>,
     problems: Vec<Problem>,
+    /// If rows repeat much, the first of each kind stands in the matrix for all that are listed here.
+    copies: HashMap<usize, Vec<usize>>,
 }
 
 /// Positions in the matrix: those whose target is +1, and runs of all that take part.
@@ -68,6 +71,16 @@ impl<'a> Training<'a> {
                 format!("{n_classes} classes make too many pairs; use one against the rest");
             return Err(Error::Data(message));
         }
+        let mut copies = HashMap::new();
+        let key = |at: usize| (RowKey::new(x, rows[at]), labels.ids()[rows[at]]);
+        if let Some(found) = Copies::if_many(rows.len(), key) {
+            let kinds = found
+                .rows_by_kind()
+                .into_iter()
+                .map(|kind| Vec::from_iter(kind.iter().map(|&at| rows[at])));
+            copies.extend(kinds.map(|kind| (kind[0], kind)));
+            rows.retain(|row| copies.contains_key(row));
+        }
         rows.sort_by_key(|&row| labels.ids()[row]);
         let start = |class: usize| rows.partition_point(|&row| labels.ids()[row] < class);
         let run = |class: usize| start(class)..start(class + 1);
@@ -81,7 +94,15 @@ impl<'a> Training<'a> {
         };
         let gram = Gram::new(&settings.kernel, gamma, x, rows, settings.intercept)?;
         let decision = Decision::new(multiclass, labels, &weights);
-        Ok(Self { svm: svm.clone(), labels: labels.clone(), weights, decision, gram, problems })
+        Ok(Self {
+            svm: svm.clone(),
+            labels: labels.clone(),
+            weights,
+            decision,
+            gram,
+            problems,
+            copies,
+        })
     }
 
     pub(super) fn fit(&self, gamma: f64, c: f64) -> Result<KernelClassifier> {
@@ -160,7 +181,10 @@ impl<'a> Training<'a> {
                 // A held-out row keeps its place, with no room to move.
                 let held_out =
                     |row: usize| plan.folds.is_some_and(|folds| folds.ids()[row] == fold);
-                let weight = |&row: &usize| if held_out(row) { 0.0 } else { self.weights[row] };
+                let own = |&row: &usize| if held_out(row) { 0.0 } else { self.weights[row] };
+                let weight = |row| {
+                    self.copies.get(row).map_or_else(|| own(row), |all| all.iter().map(own).sum())
+                };
                 let rows =
                     Vec::from_iter(targets.iter().copied().zip(gram.rows().iter().map(weight)));
                 // Each C starts from the last one's solution. Another fold's would be no faster,

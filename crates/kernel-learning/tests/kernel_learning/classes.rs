@@ -128,3 +128,29 @@ fn a_saved_model_gives_the_same_bits_and_a_damaged_one_is_refused() {
         assert!(serde_json::from_value::<KernelClassifier>(damaged).is_err(), "{field}");
     }
 }
+
+#[test]
+fn copies_act_as_one_row_with_their_weight() {
+    let (values, ids) = crate::bands(60, 2, 3, 1);
+    let (x, rows) =
+        (samples(&values, 2), Vec::from_iter((0..3000).map(|row| row * row % 3001 % 60)));
+    let weights =
+        Vec::from_iter((0..60).map(|row| rows.iter().filter(|&&copy| copy == row).count() as f64));
+    let (svm, copies) = (Svm::new().gamma(2.0).c(0.02).tolerance(1e-6), x.select(&rows));
+    let repeated = svm.fit(copies.view(), &ids.select(&rows)).unwrap();
+    let weighted = svm.clone().row_weights(weights).fit(x, &ids).unwrap();
+    let [found, expected] =
+        [&repeated, &weighted].map(|model| model.expansion().values(x).unwrap());
+    crate::assert_near(&found, &expected, 1e-3);
+    assert!(repeated.expansion().support().len() <= 60);
+
+    // Each fold's model must lack exactly the copies that the fold holds out.
+    let (labels, folds) =
+        (ids.select(&rows), etalon_core::Folds::new(&ids.select(&rows), None, 5, 0).unwrap());
+    let (held_out, fold) =
+        (svm.held_out(copies.view(), &labels, None).unwrap(), folds.iter().next().unwrap());
+    let model =
+        svm.fit(copies.view().select(&fold.train).view(), &labels.select(&fold.train)).unwrap();
+    let expected = model.scores(copies.view().select(&fold.held_out).view()).unwrap();
+    crate::assert_near(held_out.select(&fold.held_out).values(), expected.values(), 1e-3);
+}

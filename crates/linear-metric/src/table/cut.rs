@@ -44,18 +44,32 @@ fn best_split(cells: &[(f64, usize)], labels: &Labels) -> f64 {
     let counts = labels.counts();
     let mut sums = vec![0_i64; counts.len()];
     cells.iter().for_each(|&(_, class)| sums[class] += 1);
+    let mean = |class: usize, sum: i64| Ratio::new(sum, counts[class] as u64);
+    // A tournament: each node holds the least and the largest class mean below it. An absent class
+    // takes no part.
+    let mut nodes = vec![None; 2 * counts.len()];
+    let mut enter = |class: usize, sum: i64| {
+        let mut at = counts.len() + class;
+        nodes[at] = Some((mean(class, sum), mean(class, sum)));
+        while at > 1 {
+            at /= 2;
+            let below = [nodes[2 * at], nodes[2 * at + 1]].into_iter().flatten();
+            nodes[at] = below.reduce(|a: (Ratio, Ratio), b| (a.0.min(b.0), a.1.max(b.1)));
+        }
+        nodes[1]
+    };
+    (0..counts.len())
+        .filter(|&class| counts[class] > 0)
+        .for_each(|class| _ = enter(class, sums[class]));
     let mut best = (Ratio::new(-1, 1), cells[0].0);
     for pair in cells.windows(2) {
-        sums[pair[0].1] -= 2;
-        if pair[0].0 == pair[1].0 {
-            continue;
-        }
-        let present = sums.iter().zip(&counts).filter(|(_, count)| **count > 0);
-        let means = present.map(|(&sum, &count)| Ratio::new(sum, count as u64));
-        let Some((high, low)) = means.clone().max().zip(means.min()) else { break };
-        let spread = high.minus(low);
-        if spread > best.0 {
-            best = (spread, pair[0].0);
+        let (value, class) = pair[0];
+        sums[class] -= 2;
+        if let Some((low, high)) = enter(class, sums[class])
+            && value < pair[1].0
+            && high.minus(low) > best.0
+        {
+            best = (high.minus(low), value);
         }
     }
     best.1

@@ -7,8 +7,8 @@ mod shortcuts;
 mod votes;
 
 use etalon_core::{
-    ClassWeights, Classifier, Error, Groups, Labels, Learner, OwnedSamples, Progress, Result,
-    Samples, Scores,
+    ClassWeights, Classifier, Copies, Error, Groups, Labels, Learner, OwnedSamples, Progress,
+    Result, RowKey, Samples, Scores,
 };
 
 use crate::search::{Queries, Want};
@@ -102,7 +102,16 @@ impl Knn {
         labels: &Labels,
         groups: Option<&Groups>,
     ) -> Result<LeaveOneOut> {
-        self.hold_out(x, labels, Queries::HeldOut(groups))
+        x.check_training(labels.n_rows())?;
+        groups.iter().try_for_each(|groups| groups.check_held_out(x.n_rows()))?;
+        // Copies that share their class and group get the same votes, and each ties with all.
+        let key = |row| (RowKey::new(x, row), labels.ids()[row], groups.map(|all| all.ids()[row]));
+        let Some(copies) = Copies::if_many(x.n_rows(), key) else {
+            return self.hold_out(x, labels, Queries::HeldOut(groups));
+        };
+        let firsts = self.hold_out(x, labels, Queries::Sampled(&copies.firsts, groups))?;
+        let lists = firsts.lists.select(&copies.kinds);
+        Ok(LeaveOneOut { lists, labels: labels.clone(), ..firsts })
     }
 
     fn hold_out(
@@ -118,8 +127,11 @@ impl Knn {
         let lists = index.search(queries, Want::Nearest(self.k), &|found, out| {
             ballots(found, labels, out);
         })?;
-        let labels =
-            if let Queries::Sampled(rows) = queries { labels.select(rows) } else { labels.clone() };
+        let labels = if let Queries::Sampled(rows, _) = queries {
+            labels.select(rows)
+        } else {
+            labels.clone()
+        };
         let (max_k, weights) = (self.k, self.weights);
         Ok(LeaveOneOut { lists, labels, max_k, weights, class_weights })
     }
@@ -201,7 +213,7 @@ impl KnnModel {
     }
 
     /// Keeps what `keep` makes of each query's votes.
-    fn vote<T: Send>(
+    fn vote<T: Clone + Send>(
         &self,
         x: Samples<'_>,
         keep: impl Fn(&Tally<'_>, &mut Vec<T>) + Sync,

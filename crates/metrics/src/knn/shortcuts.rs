@@ -53,7 +53,7 @@ impl Knn {
         seed: u64,
     ) -> Result<SampledError> {
         let probes = draw_probes(x, labels, n_probes, seed)?;
-        let held_out = self.hold_out(x, labels, Queries::Sampled(&probes))?;
+        let held_out = self.hold_out(x, labels, Queries::Sampled(&probes, None))?;
         let estimate = held_out.errors()[self.k - 1] as f64 / probes.len() as f64;
         Ok(SampledError { estimate, n_probes: probes.len() })
     }

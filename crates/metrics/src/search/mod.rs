@@ -9,7 +9,7 @@ mod tree;
 
 use std::sync::Arc;
 
-use etalon_core::{Error, Groups, OwnedSamples, Progress, Result, Samples};
+use etalon_core::{Copies, Error, Groups, OwnedSamples, Progress, Result, RowKey, Samples};
 
 use crate::Metric;
 use crate::engine::term::Form;
@@ -59,9 +59,12 @@ pub(crate) enum Queries<'a> {
     New(Samples<'a>),
     /// The index's own rows, each without itself or its group.
     HeldOut(Option<&'a Groups>),
-    /// Some of the index's own rows, each without itself.
-    Sampled(&'a [usize]),
+    /// Some of the index's own rows, likewise.
+    Sampled(&'a [usize], Option<&'a Groups>),
 }
+
+/// Appends what is kept of one query's neighbours.
+type Keep<'a, T> = dyn Fn(&[Neighbour], &mut Vec<T>) + Sync + 'a;
 
 impl Index<'static> {
     /// Like [`Index::new`], for rows that the index keeps.
@@ -149,13 +152,50 @@ impl<'a> Index<'a> {
     }
 
     /// Finds each query's neighbours, and keeps what `keep` makes of them.
-    pub(crate) fn search<T: Send>(
+    pub(crate) fn search<T: Clone + Send>(
         &self,
         queries: Queries<'_>,
         want: Want,
-        keep: &(dyn Fn(&[Neighbour], &mut Vec<T>) + Sync),
+        keep: &Keep<'_, T>,
     ) -> Result<Ragged<T>> {
-        let n_queries = self.check(queries, want)?;
+        /// With fewer values than this, the rows stay in cache in any order.
+        const CACHED: usize = 1 << 20;
+        self.check(queries, want)?;
+        match (queries, &self.screen) {
+            (Queries::New(x), _)
+                if let Some(copies) = Copies::if_many(x.n_rows(), |row| RowKey::new(x, row)) =>
+            {
+                let found = self.run(Queries::New(x.select(&copies.firsts).view()), want, keep);
+                found.map(|found| found.select(&copies.kinds)).map_err(|error| match error {
+                    Error::Cell { row, column, problem } => {
+                        Error::Cell { row: copies.firsts[row], column, problem }
+                    }
+                    error => error,
+                })
+            }
+            // In the tree's order, each query finds in cache what the last one read.
+            (Queries::HeldOut(groups), Screen::Floats(_, Some(tree)))
+                if self.n_rows() * self.space.n_features > CACHED =>
+            {
+                let mut places = vec![0; self.n_rows()];
+                tree.order().iter().enumerate().for_each(|(place, &row)| places[row] = place);
+                Ok(self.run(Queries::Sampled(tree.order(), groups), want, keep)?.select(&places))
+            }
+            _ => self.run(queries, want, keep),
+        }
+    }
+
+    fn run<T: Send>(
+        &self,
+        queries: Queries<'_>,
+        want: Want,
+        keep: &Keep<'_, T>,
+    ) -> Result<Ragged<T>> {
+        let n_queries = match queries {
+            Queries::New(rows) => rows.n_rows(),
+            Queries::Sampled(rows, _) => rows.len(),
+            Queries::HeldOut(_) => self.n_rows(),
+        };
         self.progress.start("searching for neighbours", n_queries);
         let search = Search::plan(self, queries, want, n_queries);
         // Bit planes are summed so fast that it takes many queries to hide their reading.
@@ -168,22 +208,15 @@ impl<'a> Index<'a> {
         parts.map(Ragged::concat)
     }
 
-    /// Returns the number of queries.
-    fn check(&self, queries: Queries<'_>, want: Want) -> Result<usize> {
-        let (n_queries, left_out) = match queries {
-            Queries::New(rows) => {
-                rows.check_features(self.space.n_features)?;
-                (rows.n_rows(), 0)
-            }
-            Queries::Sampled(rows) => (rows.len(), 1),
-            Queries::HeldOut(None) => (self.n_rows(), 1),
-            Queries::HeldOut(Some(groups)) => {
-                groups.check_held_out(self.n_rows())?;
-                (self.n_rows(), groups.largest())
+    fn check(&self, queries: Queries<'_>, want: Want) -> Result<()> {
+        let left_out = match queries {
+            Queries::New(rows) => rows.check_features(self.space.n_features).map(|()| 0)?,
+            Queries::HeldOut(None) | Queries::Sampled(_, None) => 1,
+            Queries::HeldOut(Some(groups)) | Queries::Sampled(_, Some(groups)) => {
+                groups.check_held_out(self.n_rows()).map(|()| groups.largest())?
             }
         };
-        want.check(self.n_rows() - left_out)?;
-        Ok(n_queries)
+        want.check(self.n_rows() - left_out)
     }
 }
 

@@ -63,6 +63,17 @@ impl<T> Ragged<T> {
         whole
     }
 
+    pub(crate) fn select(&self, rows: &[usize]) -> Self
+    where
+        T: Clone,
+    {
+        let mut picked = Self::default();
+        picked.items.reserve_exact(rows.iter().map(|&row| self.row(row).len()).sum());
+        rows.iter()
+            .for_each(|&row| picked.push_with(|items| items.extend_from_slice(self.row(row))));
+        picked
+    }
+
     pub(crate) fn n_rows(&self) -> usize {
         self.ends.len()
     }

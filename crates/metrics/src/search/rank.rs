@@ -9,6 +9,8 @@ use crate::space::Gauge;
 
 /// Candidates are copied together before they are measured, so that their cache misses overlap.
 const GATHERED: usize = 16;
+/// A row of this many features is read ahead by the processor itself.
+const LONG_ROW: usize = 256;
 
 pub(super) struct Ranker<'a> {
     gauge: &'a Gauge,
@@ -36,13 +38,19 @@ impl<'a> Ranker<'a> {
         if !matches!(self.gauge, Gauge::Bits) {
             let [query_scratch, row_scratch, gathered] = &mut self.scratch;
             let query = queries.row(query, query_scratch);
-            for found in self.found.chunks_mut(GATHERED) {
-                gathered.clear();
-                for found in &*found {
-                    gathered.extend(self.rows.row(found.row, row_scratch).iter().copied());
-                }
+            let together = if query.len() < LONG_ROW { GATHERED } else { 1 };
+            for found in self.found.chunks_mut(together) {
+                let rows = if let [alone] = found {
+                    self.rows.row(alone.row, row_scratch)
+                } else {
+                    gathered.clear();
+                    for found in &*found {
+                        gathered.extend(self.rows.row(found.row, row_scratch).iter().copied());
+                    }
+                    &*gathered
+                };
                 let distances = &mut [0.0; GATHERED][..found.len()];
-                self.gauge.measure(query, gathered, distances)?;
+                self.gauge.measure(query, rows, distances)?;
                 found.iter_mut().zip(distances).for_each(|(found, exact)| found.distance = *exact);
             }
         }

@@ -52,7 +52,9 @@ impl<'a> Search<'a> {
             Queries::New(rows) => {
                 self.index.space.embed(Rows::Borrowed(rows.slice(range.clone())), range.start)
             }
-            Queries::Sampled(rows) => Ok(Rows::Owned(self.index.rows.view().select(&rows[range]))),
+            Queries::Sampled(rows, _) => {
+                Ok(Rows::Owned(self.index.rows.view().select(&rows[range])))
+            }
             Queries::HeldOut(_) => Ok(Rows::Borrowed(self.index.rows.view().slice(range))),
         }
     }
@@ -64,7 +66,7 @@ impl<'a> Search<'a> {
         };
         let left_out = match self.queries {
             Queries::New(_) => None,
-            Queries::Sampled(rows) => Some((rows[query], None)),
+            Queries::Sampled(rows, groups) => Some((rows[query], groups.map(Groups::ids))),
             Queries::HeldOut(groups) => Some((query, groups.map(Groups::ids))),
         };
         Admit { n_rows: self.index.n_rows(), order, left_out }

@@ -91,3 +91,28 @@ fn a_saved_model_gives_the_same_bits_and_is_checked() {
     let error = serde_json::to_string(&knn.metric(custom).fit(x, &labels).unwrap()).unwrap_err();
     assert!(error.to_string().contains("Custom cannot be serialized"), "{error}");
 }
+
+#[test]
+fn copies_get_the_votes_that_they_would_get_alone() {
+    let coarse =
+        |len, seed, levels: f64| uniform(len, seed).into_iter().map(move |v| (v * levels).floor());
+    let (values, ids) = (
+        Vec::from_iter(coarse(6000, 1, 4.0)),
+        Vec::from_iter(coarse(3000, 2, 3.0).map(|v| v as usize)),
+    );
+    let (x, labels, knn) = (samples(&values, 2), labels(&ids), Knn::new().k(250));
+    let together = knn.fit(x, &labels).unwrap().scores(x).unwrap();
+    let groups = Groups::new(&Vec::from_iter((0..3000).map(|row| row % 2)));
+    let held_out = [None, Some(&groups)]
+        .map(|groups| knn.leave_one_out(x, &labels, groups).unwrap().scores(250).unwrap());
+    for row in (0..3000).step_by(97) {
+        let alone = |kept: &dyn Fn(usize) -> bool| {
+            let kept = Vec::from_iter((0..3000).filter(|&other| kept(other)));
+            let model = knn.fit(x.select(&kept).view(), &labels.select(&kept)).unwrap();
+            model.scores(x.slice(row..row + 1)).unwrap()
+        };
+        assert_eq!(together.row(row), alone(&|_| true).row(0));
+        assert_eq!(held_out[0].row(row), alone(&|other| other != row).row(0));
+        assert_eq!(held_out[1].row(row), alone(&|other| other % 2 != row % 2).row(0));
+    }
+}

@@ -168,3 +168,14 @@ fn bad_requests_name_their_cause() {
     progress.cancel();
     assert_eq!(index.progress(progress).nearest_held_out(1, None), Err(Error::Cancelled));
 }
+
+#[test]
+fn a_large_held_out_search_keeps_the_order_of_the_rows() {
+    let values = uniform(270_000 * 4, 1);
+    let x = samples(&values, 4);
+    let found = Index::new(x, &Metric::Euclidean).unwrap().nearest_held_out(1, None).unwrap();
+    for row in [0, 1, 135_001, 269_999] {
+        let all = brute_force(x.slice(row..row + 1), x, &Metric::Euclidean);
+        assert_eq!(found.row(row), &all[0][1..2]);
+    }
+}

@@ -1,7 +1,10 @@
 //! Files as people save them, and what they become.
 #![cfg(test)]
 
+mod dates;
 mod encoding;
+mod large;
+mod other_formats;
 mod reading;
 
 use std::io::Cursor;
