@@ -7,7 +7,9 @@ use clap::Parser;
 use etalon_auto::{Auto, Method, Model, Predictions, Request};
 use etalon_benches::data::{Library, Split};
 use etalon_confidence::{ErrorEstimate, Shift};
-use etalon_core::{Labels, OwnedSamples, Table, argmax, seeded_rng};
+use etalon_core::{
+    Labels, OwnedSamples, Samples, Standardiser, Table, argmax, sample_rows, seeded_rng,
+};
 use etalon_table::{Case, Format, Reader, Roles};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -37,13 +39,13 @@ struct Kept {
     exceeded: bool,
     answered: f64,
     coverage: f64,
-    below_bonferroni: bool,
 }
 
 struct Draw {
     cross_validated: Kept,
     exact: Kept,
     interval_covers: bool,
+    below_bonferroni: bool,
     false_alarm: bool,
 }
 
@@ -82,13 +84,34 @@ fn main() -> Result<()> {
                 "| {kind} | {method:?} |{}{}{}{}{}",
                 basis(|d| &d.exact),
                 basis(|d| &d.cross_validated),
-                mean(&|d| (d.exact.below_bonferroni || d.cross_validated.below_bonferroni).into()),
+                mean(&|d| d.below_bonferroni.into()),
                 mean(&|d| d.interval_covers.into()),
                 mean(&|d| d.false_alarm.into()),
             );
         }
     }
+    shuffled_labels(&real[1], args.draws)?;
     test_files(&library)
+}
+
+/// On two classes of one size whose labels say nothing, an honest error is 50%.
+fn shuffled_labels(rows: &Split, n_draws: u64) -> Result<()> {
+    println!("\n| shuffled labels | held-out error, % | its standard error |\n|---|---|---|");
+    for method in METHODS {
+        let draw = |seed: u64| {
+            let x = rows.x.view().select(&sample_rows(rows.labels.n_rows(), ROWS[0], seed));
+            let mut ids = Vec::from_iter((0..ROWS[0]).map(|row| row % 2));
+            ids.shuffle(&mut seeded_rng(seed));
+            let model =
+                Auto::new().method(method).seed(seed).fit(x.view(), &Labels::new(ids, 2)?)?;
+            Ok(100.0 * model.held_out_error().rate())
+        };
+        let errors = (0..n_draws / 4).into_par_iter().map(draw).collect::<Result<Vec<_>>>()?;
+        let moments = Standardiser::fit(Samples::from_rows(&errors, 1)?)?;
+        let spread = moments.deviations()[0] / (errors.len() as f64).sqrt();
+        println!("| {method:?} | {:.1} | {spread:.1} |", moments.means()[0]);
+    }
+    Ok(())
 }
 
 /// Overlapping normal classes, two or four of unequal size; every other draw with long tails.
@@ -127,7 +150,7 @@ fn run(method: Method, all: &Split, seed: u64) -> Result<Draw> {
         .fit_dataset(&etalon_auto::Dataset::numbered(train.x.view(), &train.labels)?)?;
     let mut model = fit.model;
     let (predictions, shift) = predict(&model, &future)?;
-    let judge = |model: &Model, basis: &etalon_core::Scores, labels: &Labels| -> Result<Kept> {
+    let judge = |model: &Model| -> Result<Kept> {
         let rules = model.rules(Request {
             max_error: Some(MAX_ERROR),
             coverage: Some(COVERAGE),
@@ -140,15 +163,13 @@ fn run(method: Method, all: &Split, seed: u64) -> Result<Draw> {
             .iter()
             .zip(future.labels.ids())
             .filter(|(answer, id)| answer.is_some_and(|a| a != **id));
-        let share = rules.abstention.as_ref().map_or(0.0, |rule| rule.estimated_share());
         Ok(Kept {
             exceeded: wrong.count() as f64 > MAX_ERROR * n_answered,
             answered: n_answered / ROWS[2] as f64,
             coverage: answers.sets.map_or(Ok(0.0), |sets| sets.coverage(&future.labels))?,
-            below_bonferroni: share < bonferroni_share(basis, labels)?,
         })
     };
-    let cross_validated = judge(&model, &fit.held_out, &train.labels)?;
+    let cross_validated = judge(&model)?;
     let unseen = predict(&model, &calibration)?.0;
     model.calibrate(&unseen, &calibration.labels, None)?;
     let error =
@@ -156,7 +177,9 @@ fn run(method: Method, all: &Split, seed: u64) -> Result<Draw> {
     let (low, high) = model.held_out_error().interval();
     Ok(Draw {
         cross_validated,
-        exact: judge(&model, &unseen.probabilities, &calibration.labels)?,
+        exact: judge(&model)?,
+        below_bonferroni: model.promises().abstention(MAX_ERROR)?.estimated_share()
+            < bonferroni_share(&unseen.probabilities, &calibration.labels)?,
         interval_covers: (low..=high).contains(&error),
         false_alarm: shift.is_shifted(),
     })

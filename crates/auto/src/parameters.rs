@@ -256,7 +256,8 @@ impl Auto {
         let memory = (self.memory.saturating_sub(held) / 4 * 3).max(self.memory / 8);
         let outcome = search::run(Job { auto: self, rows, labels, groups, memory }, &encoding)?;
         notes.extend(outcome.notes);
-        let evaluation = Evaluation::new(&outcome.held_out, labels, groups)?;
+        let mut evaluation = Evaluation::new(&outcome.held_out, labels, groups)?;
+        evaluation.error = evaluation.error.cross_validated();
         let model = Model {
             label: data.label.clone(),
             classes: data.classes.clone(),

@@ -1,6 +1,8 @@
 //! Notes and progress, on standard error.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
+use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -10,8 +12,12 @@ use indicatif::{ProgressBar, ProgressStyle};
 use crate::summary::Summary;
 use crate::wording::printable;
 
+const MOST_NOTES: usize = 8;
+
 pub(crate) struct Console {
     quiet: bool,
+    /// The columns that have been warned of.
+    doubted: Mutex<HashSet<String>>,
 }
 
 /// Writes one line to standard error. If that fails, there is nobody left to tell.
@@ -21,13 +27,15 @@ pub(crate) fn print_line(line: &str) {
 
 impl Console {
     pub(crate) fn new(quiet: bool) -> Self {
-        Self { quiet }
+        Self { quiet, doubted: Mutex::default() }
     }
 
     pub(crate) fn notes(&self, notes: impl IntoIterator<Item: AsRef<str>>) {
-        const MOST: usize = 8;
         let mut notes = notes.into_iter().filter(|_| !self.quiet);
-        notes.by_ref().take(MOST).for_each(|note| print_line(&format!("note: {}", note.as_ref())));
+        notes
+            .by_ref()
+            .take(MOST_NOTES)
+            .for_each(|note| print_line(&format!("note: {}", note.as_ref())));
         if let more @ 1.. = notes.count() {
             print_line(&format!("note: and {more} more"));
         }
@@ -41,6 +49,17 @@ impl Console {
     /// For what changes the meaning of the output, and so is said even when quiet.
     pub(crate) fn warn(&self, warning: &str) {
         print_line(&format!("warning: {warning}"));
+    }
+
+    /// Warns of a column once, however many runs of rows it comes in, and of no more than a few.
+    pub(crate) fn doubt(&self, file: &str, doubts: Vec<(&str, String)>) {
+        let Ok(mut doubted) = self.doubted.lock() else { return };
+        for (column, why) in doubts {
+            let place = format!("{file}, column {column:?}");
+            if doubted.len() < MOST_NOTES && doubted.insert(place.clone()) {
+                self.warn(&format!("{place}: {why}"));
+            }
+        }
     }
 
     /// Runs `work`, with a progress bar once it has taken long enough to need one.

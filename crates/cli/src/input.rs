@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use etalon::auto::{self, Fit, Model, Predictions};
-use etalon::table::{Dataset, Reader, Sheet};
+use etalon::table::{Dataset, Encoding, Reader, Sheet};
 use etalon::{Groups, Labels, Table};
 
 use crate::console::Console;
@@ -78,14 +78,8 @@ impl Labelled {
         }
         let labels = Labels::new(ids, classes.len())?;
         let groups = group.map(|group| sheet.groups(sheet.position(group)?)).transpose()?;
-        Ok(Self {
-            table: model.encoding().read(&sheet)?,
-            sheet,
-            classes,
-            labels,
-            groups,
-            label_column,
-        })
+        let table = read_columns(model.encoding(), &sheet, console)?;
+        Ok(Self { sheet, table, classes, labels, groups, label_column })
     }
 
     /// Refuses a class that the model does not have.
@@ -105,6 +99,13 @@ impl Labelled {
 /// A whole file that should have the `expected` columns.
 pub(crate) fn read_sheet(path: &Path, file: &FileOptions, expected: &[String]) -> Result<Sheet> {
     Ok(Reader::open(path, &file.format(expected))?.read_all()?)
+}
+
+/// The columns that a model reads.
+pub(crate) fn read_columns(encoding: &Encoding, sheet: &Sheet, console: &Console) -> Result<Table> {
+    let table = encoding.read(sheet)?;
+    console.doubt(sheet.file(), encoding.doubts(&table));
+    Ok(table)
 }
 
 /// Names the file, and any cell by its place there, in an error about a sheet's rows.

@@ -136,7 +136,7 @@ pub(crate) fn promises(rules: &Rules, shift: &Shift) -> Vec<(String, bool)> {
             Some(attainable) => {
                 let other = (attainable < 1.0).then(|| format!("; this model can promise {}", percent(attainable * 1.005)));
                 let needed = number(rule.rows_needed());
-                let text = format!("no row is answered: showing an error of {rate} takes at least {needed} held-out rows (or groups) without a mistake");
+                let text = format!("no row is answered: showing an error of {rate} takes at least {needed} held-out rows (or groups) that are sure and right");
                 (text + &other.unwrap_or_default(), true)
             }
         });

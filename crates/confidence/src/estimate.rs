@@ -7,8 +7,8 @@ use crate::probabilities::{check_fraction, check_groups};
 
 /// A count of errors, with Clopper-Pearson limits on the rate behind it.
 ///
-/// The limits are exact for independent rows and a model that has not seen them. For
-/// cross-validated predictions they are estimates. With groups, the observed rate counts as having
+/// The limits are exact for independent rows and a model that has not seen them. Those of
+/// [`ErrorEstimate::cross_validated`] are estimates. With groups, the observed rate counts as having
 /// come from one trial per group, as if the rows of a group always erred together.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
@@ -45,6 +45,12 @@ impl ErrorEstimate {
         let estimate = Self { errors, rows, groups: None, trials: rows as f64 };
         estimate.check()?;
         Ok(estimate)
+    }
+
+    /// The same count, with limits for cross-validated predictions. Each row has then shaped the
+    /// others' models, so errors come in pairs, and the rows count as half as many trials.
+    pub fn cross_validated(self) -> Self {
+        Self { trials: self.trials.min(self.rows as f64 / 2.0), ..self }
     }
 
     fn check(&self) -> Result<()> {

@@ -135,7 +135,10 @@ impl Kernel {
             values.iter_mut().for_each(|v| *v = (gamma * *v + coef0).powi(degree.cast_signed()));
         }
         match values.iter().find(|value| !value.is_finite()) {
-            Some(value) => Err(Error::parameter("a kernel value", "finite", value)),
+            Some(value) if matches!(self, Self::Custom(_)) => {
+                Err(Error::parameter("a kernel value", "finite", value))
+            }
+            Some(_) => Err(out_of_range()),
             None => Ok(values),
         }
     }

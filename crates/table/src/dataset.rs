@@ -100,11 +100,15 @@ impl Sheet {
             let is_free = !categorical.contains(&column);
             let is_dated = is_free && dates::fill(self, column);
             let values = match (is_dated, is_free) {
-                (true, _) => Some(dates::read(self, column)?),
-                (_, true) => numbers.infer(column)?,
-                _ => None,
+                (true, _) => dates::read(self, column).map(Some),
+                (_, true) => numbers.infer(column),
+                _ => Ok(None),
             };
-            let cells = match values {
+            let or_as_categories = |error: Error| match error.setting {
+                None => error.settled_by(Setting::Categorical),
+                Some(_) => error,
+            };
+            let cells = match values.map_err(or_as_categories)? {
                 Some(values) => Column::Numeric(values),
                 None => {
                     let (levels, codes) =

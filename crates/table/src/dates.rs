@@ -95,8 +95,7 @@ pub(crate) fn read(sheet: &Sheet, column: usize) -> Result<Vec<f64>> {
             } else {
                 "is not a date"
             };
-            let fault = sheet.fault(row, column, format_args!("{} {problem}", quoted(cell)));
-            fault.settled_by(Setting::Categorical)
+            sheet.fault(row, column, format_args!("{} {problem}", quoted(cell)))
         })
     };
     sheet.cells(column).enumerate().map(read).collect()

@@ -190,6 +190,31 @@ impl Encoding {
         Table::new(columns).map_err(|error| Error::new(sheet.file(), error))
     }
 
+    /// The columns of a table from [`Encoding::read`] that tell a model less than they seem to, each
+    /// with why: it has a category that training had not, or it is empty in 20 rows or more.
+    pub fn doubts(&self, table: &Table) -> Vec<(&str, String)> {
+        let doubt = |code: &Code, column: &Column| match (code, column) {
+            (Code::Categories(known), Column::Categorical { levels, .. })
+                if levels.len() > known.len() =>
+            {
+                Some(format!(
+                    "{} was not in the training data, and counts as missing",
+                    quoted(&levels[known.len()])
+                ))
+            }
+            // One category is a tick, which may well be in no row.
+            (Code::Categories(known), _) if known.len() == 1 => None,
+            _ if column.n_rows() >= 20 && column.n_missing() == column.n_rows() => {
+                Some("it is empty".into())
+            }
+            _ => None,
+        };
+        let columns = self.names.iter().zip(&self.codes);
+        columns
+            .filter_map(|(name, code)| Some((&**name, doubt(code, table.column(name)?)?)))
+            .collect()
+    }
+
     /// Encodes a table that has its columns, in any order.
     ///
     /// # Errors

@@ -33,11 +33,7 @@ impl<'a> Numbers<'a> {
         let measured = || HashSet::<&&str>::from_iter(&numbers).len() > MOST_NUMBERED_CATEGORIES;
         let stray = words.len() <= 1.max(numbers.len() / 10);
         if numbers.len() > words.len() && (stray || measured()) {
-            let settled = |error: crate::Error| match error.setting {
-                None => error.settled_by(Setting::Categorical),
-                Some(_) => error,
-            };
-            return self.read(column).map(Some).map_err(settled);
+            return self.read(column).map(Some);
         }
         Ok(None)
     }

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::cells::{is_missing, plain_number, yes_or_no};
 use crate::error::quoted;
 use crate::{Result, Setting, Sheet};
@@ -10,7 +12,8 @@ use crate::{Result, Setting, Sheet};
 /// A spelling is rare beside one that is this many times as common.
 const RARE: usize = 4;
 
-/// What to do with labels or categories that differ only in letter case.
+/// What to do with labels or categories that differ only in letter case. A full stop at the end,
+/// and forms such as full-width letters, count as that too.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Case {
     /// A rare spelling joins the common one. Two common ones are an error.
@@ -24,14 +27,18 @@ pub enum Case {
 
 impl Case {
     fn apply(self, text: String) -> String {
-        if self == Self::Keep { text } else { text.to_lowercase() }
+        match self {
+            Self::Keep => text,
+            _ => String::from_iter(text.trim_end_matches('.').nfkc()).to_lowercase(),
+        }
     }
 }
 
 /// The levels, and each row's position among them.
 type Categories = (Vec<String>, Vec<Option<u32>>);
 
-/// What spellings of one value have in common. 1 is 1.0, and among answers y is yes.
+/// What spellings of one value have in common. 1 is 1.0, é is e with an accent, and among answers y
+/// is yes.
 fn meaning(text: &str, among_answers: bool) -> String {
     match (yes_or_no(text), plain_number(text)) {
         (Some(answer), _) if among_answers => answer.to_string(),
@@ -39,7 +46,7 @@ fn meaning(text: &str, among_answers: bool) -> String {
         (_, Some(value)) if value.abs() < 1e15 && (value.abs() < 1.0 || !text.starts_with('0')) => {
             (value + 0.0).to_string()
         }
-        _ => text.to_string(),
+        _ => text.nfc().collect(),
     }
 }
 
@@ -80,7 +87,7 @@ pub(crate) fn categories(
                 (format!("{} and {}", quoted(usual), quoted(other)), counts[other]);
             if n_other > 1 && n_other * RARE > counts[usual] {
                 let problem =
-                    format_args!("{pair} differ only in letter case, and both are common");
+                    format_args!("{pair} differ only in letter case or form, and both are common");
                 return Err(sheet.column_fault(column, problem).settled_by(Setting::Case));
             }
             let name = quoted(&sheet.names()[column]);

@@ -44,7 +44,7 @@ fn saved_models_answer_as_they_did() {
             );
         }
         assert_near(predictions.typicality.iter().copied(), &saved, "typicality");
-        let request = Request { max_error: Some(0.15), coverage: Some(0.95), allow_shift: false };
+        let request = Request { max_error: Some(0.25), coverage: Some(0.95), allow_shift: false };
         let answers = model
             .rules(request)
             .unwrap()

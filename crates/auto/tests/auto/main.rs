@@ -7,11 +7,13 @@ mod insight;
 
 use etalon_auto::{Dataset, Labels, Samples};
 use rand::RngExt;
+use rand::seq::SliceRandom;
 
-/// Two classes that differ by `gap` in the first of `width` uniform features.
+/// Two classes of one size that differ by `gap` in the first of `width` uniform features.
 fn classes(n_rows: usize, width: usize, gap: f64, seed: u64) -> Dataset {
     let mut rng = etalon_core::seeded_rng(seed);
-    let ids = Vec::from_iter((0..n_rows).map(|_| rng.random_range(0..2)));
+    let mut ids = Vec::from_iter((0..n_rows).map(|row| row % 2));
+    ids.shuffle(&mut rng);
     let value = |at: usize| {
         rng.random::<f64>()
             + if at.is_multiple_of(width) { gap * ids[at / width] as f64 } else { 0.0 }

@@ -56,6 +56,7 @@ pub(crate) struct Args {
 /// The classifier, and what it has done in this run.
 struct Session<'a> {
     args: &'a Args,
+    console: &'a Console,
     model: TableStream,
     n_rows: usize,
     n_admitted: usize,
@@ -74,8 +75,16 @@ pub(crate) fn run(args: &Args, console: &Console) -> Result<()> {
     ctrlc::set_handler(|| INTERRUPTED.store(true, Relaxed))?;
     let arrivals = listen(args.stream.clone(), args.file.format(model.encoding().columns()));
     let saved = (0, Instant::now());
-    let mut session =
-        Session { args, model, n_rows: 0, n_admitted: 0, n_labelled: 0, n_wrong: 0, saved };
+    let mut session = Session {
+        args,
+        console,
+        model,
+        n_rows: 0,
+        n_admitted: 0,
+        n_labelled: 0,
+        n_wrong: 0,
+        saved,
+    };
 
     // A file can be mended and run again, so a fault in it changes nothing more. Rows from a pipe
     // are gone once read, so their answers and what was learned from them are kept.
@@ -176,7 +185,9 @@ impl Session<'_> {
                 Ok(column) => sheet.known_labels(column, self.model.classes())?,
                 Err(_) => vec![None; sheet.n_rows()],
             };
-            Ok((self.model.encoding().read(sheet)?, labels))
+            let table = self.model.encoding().read(sheet)?;
+            self.console.doubt(sheet.file(), self.model.encoding().doubts(&table));
+            Ok((table, labels))
         };
         let (table, labels) = match read() {
             Ok(read) => read,

@@ -10,7 +10,7 @@ use etalon::table::{Reader, Sheet, Writer};
 use etalon::{Scores, Table, argmax};
 
 use crate::console::Console;
-use crate::input::{Labelled, read_sheet, within};
+use crate::input::{Labelled, read_columns, read_sheet, within};
 use crate::options::{FileOptions, PromiseOptions};
 use crate::output::{Output, check_paths};
 use crate::wording;
@@ -62,6 +62,7 @@ struct Run {
 
 struct Job<'a> {
     args: &'a Args,
+    console: &'a Console,
     model: Model,
     rules: Rules,
     explaining: Option<(Explainer, Sheet)>,
@@ -80,7 +81,7 @@ pub(crate) fn run(args: &Args, console: &Console) -> Result<()> {
         ))
     });
     let (explaining, rules) = (explaining.transpose()?, model.rules(args.promises.request())?);
-    let job = Job { args, model, rules, explaining };
+    let job = Job { args, console, model, rules, explaining };
 
     let mut output = Output::new(args.output.as_deref())?;
     // A bar would be drawn among the rows.
@@ -132,7 +133,7 @@ impl Job<'_> {
     }
 
     fn predict(&self, sheet: &Sheet) -> Result<Run> {
-        let table = self.model.encoding().read(sheet)?;
+        let table = read_columns(self.model.encoding(), sheet, self.console)?;
         let predictions = self.model.predict_table(&table).map_err(within(sheet))?;
         let mut extras = self.explain(&table, &predictions.probabilities).map_err(within(sheet))?;
         for name in &self.args.keep {

@@ -107,7 +107,8 @@ pub(crate) fn run(args: &Args, seed: u64, console: &Console) -> Result<()> {
             .zip(data.labels.ids())
             .map(|(class, &id)| class.unwrap_or(other(id)));
         let error =
-            ErrorEstimate::new(&Vec::from_iter(decided), &data.labels, data.groups.as_ref())?;
+            ErrorEstimate::new(&Vec::from_iter(decided), &data.labels, data.groups.as_ref())?
+                .cross_validated();
         summary.say(
             "Held out",
             format!("{}, with the questions chosen afresh in each fold", wording::estimate(&error)),
@@ -208,22 +209,15 @@ fn describe_tolerance(report: &Report, summary: &mut Summary) {
     radii.sort_unstable();
     let (median, n_recognised) =
         (radii.get(radii.len().saturating_sub(1) / 2).copied().unwrap_or(0), radii.len());
-    let least = count(tolerance.query_flips, "wrong answer");
-    summary.say(
-        "Tolerates",
-        format!(
-            "each of the {} that it recognises survives any {least}; half survive {median}",
-            count(n_recognised, "row")
-        ),
-    );
-    summary.say(
-        "Tolerates",
-        format!(
-            "refitted, it survives {} in every training row, or {} in those and the query at once",
-            count(tolerance.etalon_flips, "wrong answer"),
-            tolerance.flips_in_both
-        ),
-    );
+    let wrong = |flips: usize| match flips {
+        0 => "no wrong answer".into(),
+        _ => count(flips, "wrong answer"),
+    };
+    let (rows, least) = (count(n_recognised, "row"), wrong(tolerance.query_flips));
+    let typical = wrong(median);
+    summary.say("Tolerates", format!("of the {rows} that it recognises, the weakest is proof against {least}, and the median one against {typical}"));
+    let (in_training, in_both) = (wrong(tolerance.etalon_flips), wrong(tolerance.flips_in_both));
+    summary.say("Tolerates", format!("refitted, it is proof against {in_training} in every training row, and against {in_both} in those and the query at once"));
     summary.record(json!({
         "recognised_rows": n_recognised,
         "tolerated": {

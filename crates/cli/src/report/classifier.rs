@@ -40,8 +40,8 @@ pub(crate) fn fit(
     page.summary
         .lines
         .extend(training.data.notes.iter().chain(&fit.notes).map(|note| ("Note", note.clone())));
-    page.sections.extend(tables::candidates(fit));
     page.sections.extend(judged.results()?);
+    page.sections.extend(tables::candidates(fit));
     // The curve takes rows as independent, which those of one group are not.
     if training.data.groups.is_none() {
         page.sections.extend(judged.learning_curve()?);
@@ -105,9 +105,10 @@ fn answers(model: &Model) -> Result<String> {
     for rate in [0.001, 0.01, 0.02, 0.05, 0.1, 0.2].into_iter().filter(|&rate| rate < error) {
         let share = model.promises().abstention(rate)?.estimated_share();
         if share >= 0.5 {
+            let basis = wording::basis(model.promises().basis());
             let (share, rate) = (percent(share), wording::chosen(rate));
             return Ok(format!(
-                " If it answers only the surest {share} of rows, at most {rate} of its answers are wrong."
+                " If it answers only the surest {share} of rows, then with 95% confidence at most {rate} of its answers are wrong ({basis})."
             ));
         }
     }
@@ -157,7 +158,6 @@ impl<'a> Judged<'a> {
             &steps,
         )?;
         Ok([
-            tables::confusions(outcomes, self.classes, self.classes.len()),
             Section::new(
                 "Reliability",
                 "Confidence can be taken at its word where the two lines meet.",
@@ -168,6 +168,7 @@ impl<'a> Judged<'a> {
                 "What is gained by leaving the least sure rows to a person.",
                 Body::figure(answered),
             ),
+            tables::confusions(outcomes, self.classes, self.classes.len()).wide(true),
         ])
     }
 

@@ -44,7 +44,9 @@ fn predict_reads_columns_by_name_and_keeps_what_it_is_told() {
         "{plain}"
     );
     let other = "id;SIDE;Y;x\n=1+1;Left;0;2,0\n7;right;2;0\n8;middle;;0\n";
-    let kept = desk.feed("predict m - --probabilities --keep id", other).out;
+    let crate::Ran { out: kept, err, .. } =
+        desk.feed("predict m - --probabilities --keep id -q", other);
+    assert!(err.contains("column \"side\": \"middle\" was not in the training data"), "{err}");
     assert_eq!(column(&kept, "p_dog")[..2], column(&plain, "p_dog"));
     assert_eq!(column(&kept, "id"), ["'=1+1", "7", "8"]);
     assert_eq!(desk.feed("predict m -", "x,y,side\n").out, "prediction,confidence,typicality\n");

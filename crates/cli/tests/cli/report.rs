@@ -9,12 +9,12 @@ fn each_report_has_its_sections_and_keeps_text_as_text() {
     let desk = Desk::new();
     let marked = blobs(400, 1, 0.0).replace("cat", "<script>&").replace("x,y", "<img src=x>,y");
     desk.write("<b>.csv", marked);
-    let shared = ["Confusion matrix", "Reliability", "Error against answered share"];
+    let shared = ["Reliability", "Error against answered share", "Confusion matrix"];
     let geometry = ["Own and foreign distances", "Bandwidth maps", "Columns that matter"];
     let expected = [
         (
             "fit <b>.csv -o m",
-            [&["Methods compared"][..], &shared, &["Learning curve"], &geometry, &["Suspect rows"]]
+            [&shared[..], &["Methods compared", "Learning curve"], &geometry, &["Suspect rows"]]
                 .concat(),
         ),
         ("evaluate m <b>.csv", [shared, geometry].concat()),

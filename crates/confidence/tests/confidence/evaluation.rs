@@ -74,3 +74,11 @@ fn raw_scores_are_refused() {
         assert!(error.to_string().starts_with("row 1 does not hold probabilities"));
     }
 }
+
+#[test]
+fn cross_validated_rows_count_half() {
+    let [all, half] = [(10, 200), (5, 100)]
+        .map(|(errors, rows)| ErrorEstimate::from_counts(errors, rows).unwrap());
+    let widened = all.cross_validated().cross_validated();
+    assert_eq!((widened.errors(), widened.interval()), (10, half.interval()));
+}

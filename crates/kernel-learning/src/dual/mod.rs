@@ -94,8 +94,10 @@ impl Solver {
         state: &mut State,
         limits: Limits<'_>,
     ) -> Result<(Function, Convergence)> {
-        let iterations = self.improve(gram, cache, state, limits)?;
-        state.finish(gram, iterations, state.violation(state.extremes()) <= limits.tolerance)
+        // The slopes may span the tolerance: around the intercept, or else around 0.
+        let tolerance = if state.intercept { limits.tolerance } else { limits.tolerance / 2.0 };
+        let iterations = self.improve(gram, cache, state, Limits { tolerance, ..limits })?;
+        state.finish(gram, iterations, state.violation(state.extremes()) <= tolerance)
     }
 
     fn improve(

@@ -129,6 +129,7 @@ fn labels_join_their_other_spellings() {
     assert_eq!(rare.notes.len(), 2, "{:?}", rare.notes);
     assert_eq!(read(&["+1", "10", "-1", "+1", "1.0", "2"]).classes, ["-1", "+1", "2", "10"]);
     assert_eq!(read(&["yes", "Y", "yes", "no"]).classes, ["no", "yes"]);
+    assert_eq!(read(&["thé", "thé", "the\u{301}", "thé.", "ｔｈé", "the"]).classes, ["the", "thé"]);
     assert_eq!(read(&["Y", "N", "T", "F"]).classes.len(), 4);
     assert_eq!(read(&["+", "-", "None"]).classes.len(), 3);
 }
