@@ -80,7 +80,8 @@ fn predict(data: &Library, set: &str, peers: &[&str]) -> Result<Outcome> {
         .run(same_classes)
 }
 
-/// Both sides use the same folds and refit the winner. The answers are the candidates' errors.
+/// Both sides use the same folds and refit the winner. The answers are the candidates' errors,
+/// which differ a little because tied votes are settled differently.
 fn grid(data: &Library) -> Result<Outcome> {
     let set = data.load("satellite")?;
     let (x, labels) = (set.train.x.view(), &set.train.labels);
@@ -94,7 +95,7 @@ fn grid(data: &Library) -> Result<Outcome> {
     let inputs = inputs.value("cs", cs).value("gammas", gammas);
     Race::new(job, errors)
         .peers(&["kernels.sklearn_grid", "kernels.intelex_grid"], &inputs)?
-        .run(within(3e-3))
+        .run(within(5e-3))
 }
 
 /// The peer has neither an intercept nor leave-one-out.

@@ -28,13 +28,22 @@ pub(super) fn workloads(added: &[String]) -> Vec<Workload> {
         entry("euclidean", "fashion-10k", 2.0, ALL, Some(1.8)),
         entry("l1", "letter", 1.0, WITH_TREE, Some(5.0)),
         entry("p3", "letter", 3.0, WITH_TREE, Some(100.0)),
-        Workload::new("knn/hamming/200000x256", 8.0, |_| hamming()),
+        Workload::new("knn/hamming/200000x256", if has_avx512() { 8.0 } else { 1.8 }, |_| {
+            hamming()
+        }),
         Workload::new("knn/one-at-a-time/letter", 2.0, one_at_a_time),
         Workload::new("knn/complete-cross-validation/letter", 1.0 / 3.0, complete),
         Workload::new("matrix/euclidean/satellite", None, matrix),
     ];
     all.extend(added.iter().map(|set| entry("euclidean", set, 2.0, ALL, None)));
     all
+}
+
+fn has_avx512() -> bool {
+    #[cfg(target_arch = "x86_64")]
+    return etalon_metrics::simd::level().as_avx512().is_some();
+    #[cfg(not(target_arch = "x86_64"))]
+    false
 }
 
 /// Peers break ties their own way, so distances are compared and not rows.

@@ -7,7 +7,7 @@ use etalon_kernel_learning::{Grid, Ridge};
 use crate::input::Input;
 use crate::member::{Member, Rows};
 use crate::methods::{Job, Tuned};
-use crate::{Auto, Trial};
+use crate::{Auto, Method, Trial};
 
 /// A sample takes this many rows of each class before any others, so that none is left out.
 pub(crate) const FEWEST_PER_CLASS: usize = 10;
@@ -146,7 +146,12 @@ impl Recipe {
             let x = self.input.apply(x.view())?.unwrap_or(x);
             let ridge =
                 Ridge::new().feature_rounds(2).seed(seed).progress(self.auto.progress.clone());
-            let model = ridge
+            let model = self
+                .auto
+                .c
+                .filter(|_| self.auto.method == Method::Ridge)
+                .into_iter()
+                .fold(ridge, Ridge::c)
                 .class_weights(self.auto.class_weights.clone())
                 .fit(x.view(), &job.labels.select(&rows))?;
             Ok(self

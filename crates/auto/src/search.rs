@@ -18,6 +18,8 @@ use crate::{Auto, Method, Trial};
 /// With a smaller share of the sample's blend, a method is not refitted on all rows.
 const LEAST_SHARE: f64 = 0.12;
 
+const SMOOTH_C: f64 = 3.0;
+
 pub(crate) struct Outcome {
     pub(crate) members: Vec<Member>,
     pub(crate) blend: Option<Blend>,
@@ -116,6 +118,10 @@ impl<'a> Field<'a> {
                 &[1.0],
                 &[50.0],
             )?)?;
+        }
+        // Where labels are noisy, a smoother fit is better.
+        if let Some(best) = self.best(|_| user.c.is_none()).map(|best| best.recipe.clone()) {
+            self.enter(&Recipe { auto: best.auto.c(SMOOTH_C), ..best })?;
         }
         let probe = self.best(|_| true).map(|best| best.recipe.clone());
         let view = &probe.as_ref().map_or(views[0].clone(), |best| (best.input.clone(), best.view));

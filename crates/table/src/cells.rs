@@ -13,8 +13,10 @@ fn is_any_of(cell: &str, spellings: &[&str]) -> bool {
     spellings.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell))
 }
 
+#[inline]
 pub(crate) fn is_missing(cell: &str) -> bool {
-    is_any_of(cell, &["", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "null", "\\N"])
+    matches!(cell.bytes().next(), None | Some(b'?' | b'N' | b'n' | b'#' | b'<' | b'\\'))
+        && is_any_of(cell, &["", "?", "NA", "N/A", "#N/A", "<NA>", "NaN", "null", "\\N"])
 }
 
 /// Among numbers these mean missing too. Among words they may be categories.

@@ -91,8 +91,6 @@ impl Sheet {
             notes.push("the unnamed first column is taken for row numbers and left out".into());
             taken.push(0);
         }
-        let (labels, classes) = self.read_labels(label, &mut notes)?;
-        let groups = group.map(|group| self.groups(group)).transpose()?;
 
         let numbers = Numbers::new(self);
         let read = |column: usize| {
@@ -118,8 +116,14 @@ impl Sheet {
             };
             Ok(((self.names()[column].clone(), cells), (is_dated, notes)))
         };
-        let features = (0..self.names().len()).into_par_iter().filter(|at| !taken.contains(at));
-        let read: Vec<Result<_>> = features.map(read).collect();
+        let features = (0..self.names().len())
+            .into_par_iter()
+            .with_max_len(1)
+            .filter(|at| !taken.contains(at));
+        let (labelled, read): (_, Vec<Result<_>>) =
+            rayon::join(|| self.read_labels(label, &mut notes), || features.map(read).collect());
+        let (labels, classes) = labelled?;
+        let groups = group.map(|group| self.groups(group)).transpose()?;
         let (columns, (dated, more_notes)): (Vec<_>, (Vec<_>, Vec<_>)) =
             read.into_iter().collect::<Result<_>>()?;
         notes.extend(more_notes.into_iter().flatten());

@@ -102,16 +102,18 @@ impl Reader {
     /// If the file cannot be read, is not text in the expected encoding, or a row has more or
     /// fewer cells than there are columns.
     pub fn read(&mut self, most: usize) -> Result<Sheet> {
-        let (mut parts, first, mut n_bytes) = (Vec::new(), self.n_rows, 0);
+        let (mut sheet, first, mut n_bytes) = (self.parser.blank.clone(), self.n_rows, 0);
         while self.n_rows - first < most && !self.is_spent() {
+            let mut parts = Vec::new();
             n_bytes += self.advance(most - (self.n_rows - first), true, &mut parts)?;
             self.fault.take().map_or(Ok(()), Err)?;
             let n_cells = (self.n_rows - first) * self.parser.blank.names().len();
             if n_bytes as u64 > MOST_BYTES || n_cells > MOST_CELLS {
                 return Err(too_large(self.parser.blank.file()));
             }
+            sheet.append(parts);
         }
-        Ok(self.parser.blank.join(parts))
+        Ok(sheet)
     }
 
     /// For a stream: waits for one row, and adds up to `most` that have arrived with it. No rows
@@ -125,7 +127,9 @@ impl Reader {
             self.fault.take().map_or(Ok(()), Err)?;
             self.advance(most.max(1), false, &mut parts)?;
         }
-        Ok(self.parser.blank.join(parts))
+        let mut sheet = self.parser.blank.clone();
+        sheet.append(parts);
+        Ok(sheet)
     }
 
     fn is_spent(&self) -> bool {

@@ -1,5 +1,7 @@
 //! Parsing a piece of text into rows.
 
+use std::mem::replace;
+
 use crate::layout::Layout;
 use crate::sparse::Spreader;
 use crate::{Error, Result, Sheet};
@@ -26,6 +28,23 @@ impl Dialect {
 
 pub(crate) fn count_lines(text: &[u8], line_end: u8) -> u64 {
     memchr::memchr_iter(line_end, text).count() as u64
+}
+
+/// Looks at eight bytes at once. Cells are too short for a call of `memchr` each.
+#[inline]
+fn for_each_position(byte: u8, text: &[u8], mut each: impl FnMut(usize)) {
+    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
+    let (words, rest) = text.as_chunks::<8>();
+    for (at, word) in words.iter().enumerate() {
+        let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([byte; 8]);
+        // The top bit of each byte that is 0.
+        let mut found = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
+        while found != 0 {
+            each(8 * at + found.trailing_zeros() as usize / 8);
+            found &= found - 1;
+        }
+    }
+    (text.len() - rest.len()..text.len()).filter(|&at| text[at] == byte).for_each(each);
 }
 
 /// Drops padding, and the quotes that padding hid from the CSV parser.
@@ -111,6 +130,12 @@ impl Parser {
             .blank
             .with_capacity(n_rows.min(piece.len() / self.blank.names().len()), piece.len());
         let mut part = Part { sheet, n_rows: 0, n_lines: 0, n_bytes: 0, fault: None };
+        if self.sparse.is_none()
+            && memchr::memchr(b'"', piece).is_none()
+            && let Ok(text) = str::from_utf8(piece)
+        {
+            return self.split(text, most, part);
+        }
         let (mut reader, mut record) = (self.dialect.reader(piece), csv::StringRecord::new());
         while part.n_bytes < piece.len() && part.n_rows < most && part.fault.is_none() {
             let rest = &piece[part.n_bytes..];
@@ -130,11 +155,34 @@ impl Parser {
                 }
                 let place = part.next_place();
                 let was_row = match read {
-                    Ok(_) => self.push(&record, n_lines > 1 || is_last, place, &mut part.sheet),
+                    Ok(_)
+                        if (n_lines > 1 || is_last)
+                            && let Some(fault) = self.open_quote(&record) =>
+                    {
+                        Err(fault)
+                    }
+                    Ok(_) => self.push(record.iter(), record.len(), place, &mut part.sheet),
                     Err(_) => Err(Error::not_text(self.blank.file())),
                 };
                 part.pass(raw.len(), n_lines, was_row);
             }
+        }
+        part
+    }
+
+    /// Text without quotes needs no parser, and is cut twice as fast.
+    fn split(&self, text: &str, most: usize, mut part: Part) -> Part {
+        let (Dialect { delimiter, line_end }, mut cells) = (self.dialect, Vec::new());
+        while part.n_bytes < text.len() && part.n_rows < most && part.fault.is_none() {
+            let (rest, mut start) = (&text[part.n_bytes..], 0);
+            let len = memchr::memchr(line_end, rest.as_bytes()).unwrap_or(rest.len());
+            cells.clear();
+            let mut cut = |end: usize| cells.push(&rest[replace(&mut start, end + 1)..end]);
+            for_each_position(delimiter, &rest.as_bytes()[..len], &mut cut);
+            cut(len);
+            let was_row =
+                self.push(cells.iter().copied(), cells.len(), part.next_place(), &mut part.sheet);
+            part.pass(start.min(rest.len()), u64::from(len < rest.len()), was_row);
         }
         part
     }
@@ -144,30 +192,33 @@ impl Parser {
         self.dialect.reader(&[raw, b"x"].concat()).into_byte_records().count() == 1
     }
 
+    /// The fault of a cell that has swallowed whole rows.
+    fn open_quote(&self, record: &csv::StringRecord) -> Option<Error> {
+        let (names, delimiter) = (self.blank.names(), char::from(self.dialect.delimiter));
+        let holds_a_row = |line: &str| line.split(delimiter).count() == names.len();
+        let swallows = |cell: &str| {
+            cell.contains(char::from(self.dialect.line_end))
+                && cell.split(['\n', '\r']).skip(1).any(holds_a_row)
+        };
+        let (_, name) = record.iter().zip(names).find(|(cell, _)| swallows(cell))?;
+        Some(Error::new(self.blank.file(), "a quote opens here and is not closed").in_column(name))
+    }
+
     /// Adds the record to `sheet` if it is a row.
-    fn push(
+    #[inline]
+    fn push<'a>(
         &self,
-        record: &csv::StringRecord,
-        may_span_lines: bool,
+        record: impl Iterator<Item = &'a str> + Clone,
+        n_cells: usize,
         place: (usize, u64),
         sheet: &mut Sheet,
     ) -> Result<bool> {
         let (file, names) = (self.blank.file(), self.blank.names());
-        let cells = || record.iter().map(clean);
+        let cells = || record.clone().map(clean);
         // Files that were joined repeat their header.
         if cells().all(str::is_empty) || cells().eq(names) {
             return Ok(false);
         }
-        if may_span_lines && record.as_slice().contains(char::from(self.dialect.line_end)) {
-            let delimiter = char::from(self.dialect.delimiter);
-            let holds_a_row = |line: &str| line.split(delimiter).count() == names.len();
-            let swallows = |cell: &str| cell.split(['\n', '\r']).skip(1).any(holds_a_row);
-            if let Some((_, name)) = record.iter().zip(names).find(|(cell, _)| swallows(cell)) {
-                let error = Error::new(file, "a quote opens here and is not closed");
-                return Err(error.in_column(name));
-            }
-        }
-        let n_cells = record.len();
         if n_cells < names.len()
             || (n_cells > names.len() && !cells().skip(names.len()).all(str::is_empty))
         {

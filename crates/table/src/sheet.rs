@@ -98,26 +98,25 @@ impl Sheet {
         self.places.iter_mut().for_each(|place| *place = (place.0 + n_rows, place.1 + n_lines));
     }
 
-    /// The rows of `parts`, which have this sheet's columns.
-    pub(crate) fn join(&self, mut parts: Vec<Self>) -> Self {
-        if parts.len() <= 1 {
-            return parts.pop().unwrap_or_else(|| self.clone());
+    /// Adds the rows of `parts`, which have this sheet's columns.
+    pub(crate) fn append(&mut self, mut parts: Vec<Self>) {
+        if self.n_rows() == 0 && parts.len() == 1 {
+            return *self = parts.remove(0);
         }
-        let n_rows = parts.iter().map(Self::n_rows).sum();
-        let column = |at: usize| {
-            let n_bytes = parts.iter().map(|part| part.columns[at].text.len()).sum();
-            let (mut text, mut ends) = (String::with_capacity(n_bytes), Vec::with_capacity(n_rows));
-            for cells in parts.iter().map(|part| &part.columns[at]) {
-                ends.extend(cells.ends.iter().map(|end| end + text.len() as u32));
+        let add_cells = |(at, Cells { text, ends }): (usize, &mut Cells)| {
+            let cells = || parts.iter().map(|part| &part.columns[at]);
+            text.reserve(cells().map(|cells| cells.text.len()).sum());
+            ends.reserve(cells().map(|cells| cells.ends.len()).sum());
+            for cells in cells() {
+                let start = text.len() as u32;
+                ends.extend(cells.ends.iter().map(|end| start + end));
                 text.push_str(&cells.text);
             }
-            Cells { text, ends }
         };
-        Self {
-            heading: Arc::clone(&self.heading),
-            columns: (0..self.columns.len()).into_par_iter().map(column).collect(),
-            places: Vec::from_iter(parts.iter().map(|part| &part.places[..])).concat(),
-        }
+        rayon::join(
+            || parts.iter().for_each(|part| self.places.extend_from_slice(&part.places)),
+            || self.columns.par_iter_mut().enumerate().for_each(add_cells),
+        );
     }
 
     pub(crate) fn heading(&self) -> &Heading {
@@ -165,7 +164,9 @@ impl Sheet {
     }
 
     pub(crate) fn cells(&self, column: usize) -> impl ExactSizeIterator<Item = &str> + Clone {
-        (0..self.n_rows()).map(move |row| self.cell(row, column))
+        let (Cells { text, ends }, mut start) = (&self.columns[column], 0);
+        ends.iter()
+            .map(move |&end| &text[std::mem::replace(&mut start, end) as usize..end as usize])
     }
 
     /// A row's number among the file's rows of data, from 1.

@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
+use etalon_core::Copies;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::cells::{is_missing, plain_number, yes_or_no};
@@ -66,10 +67,12 @@ pub(crate) fn categories(
     case: Case,
     notes: &mut Vec<String>,
 ) -> Result<Categories> {
-    let mut counts = HashMap::new();
-    for cell in sheet.cells(column).filter(|cell| !is_missing(cell)) {
-        *counts.entry(cell).or_insert(0_usize) += 1;
-    }
+    let copies = Copies::find(sheet.n_rows(), |row| sheet.cell(row, column));
+    let spellings = Vec::from_iter(copies.firsts.iter().map(|&row| sheet.cell(row, column)));
+    let mut sizes = vec![0_usize; spellings.len()];
+    copies.kinds.iter().for_each(|&kind| sizes[kind] += 1);
+    let filled = spellings.iter().copied().zip(sizes).filter(|(text, _)| !is_missing(text));
+    let counts: HashMap<&str, usize> = filled.collect();
     let among_answers = are_answers(counts.keys().copied());
     let mut synonyms: BTreeMap<String, Vec<&str>> = BTreeMap::new();
     for &text in counts.keys() {
@@ -103,7 +106,8 @@ pub(crate) fn categories(
         codes.extend(spellings.iter().map(|&text| (text, code)));
     }
     let levels = synonyms.iter().map(|spellings| spellings[0].to_string()).collect();
-    Ok((levels, sheet.cells(column).map(|cell| codes.get(cell).copied()).collect()))
+    let codes = Vec::from_iter(spellings.iter().map(|text| codes.get(text).copied()));
+    Ok((levels, copies.kinds.iter().map(|&kind| codes[kind]).collect()))
 }
 
 /// Finds known categories in another file's spelling.
