@@ -20,4 +20,4 @@ fn read(bytes: &[u8]) -> Result<(), Box<dyn Error>> {
     }
 }
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = read(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| drop(read(bytes)));

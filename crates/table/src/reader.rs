@@ -111,7 +111,12 @@ impl Reader {
             if n_bytes as u64 > MOST_BYTES || n_cells > MOST_CELLS {
                 return Err(too_large(self.parser.blank.file()));
             }
+            let is_first = sheet.n_rows() == 0;
             sheet.append(parts);
+            // Growing by steps would copy the text again at each.
+            if let (true, usize::MAX, Some(source)) = (is_first, most, &self.source) {
+                sheet.reserve(source.size() as usize / (n_bytes + 1) * 9 / 8);
+            }
         }
         Ok(sheet)
     }

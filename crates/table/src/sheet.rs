@@ -8,6 +8,7 @@ use rayon::prelude::*;
 
 use crate::error::quoted;
 use crate::layout::Layout;
+use crate::limits::MOST_CELLS;
 use crate::{Case, DateOrder, Decimal, Error, Format, Result};
 
 /// Rows of a file, as text without its padding.
@@ -96,6 +97,16 @@ impl Sheet {
 
     pub(crate) fn move_down(&mut self, n_rows: usize, n_lines: u64) {
         self.places.iter_mut().for_each(|place| *place = (place.0 + n_rows, place.1 + n_lines));
+    }
+
+    /// Makes room for `times` as many rows again, or for as many as a table may have.
+    pub(crate) fn reserve(&mut self, times: usize) {
+        let times = times.min(MOST_CELLS / (self.n_rows() * self.columns.len()).max(1));
+        self.places.reserve(times * self.n_rows());
+        for Cells { text, ends } in &mut self.columns {
+            text.reserve(times * text.len());
+            ends.reserve(times * ends.len());
+        }
     }
 
     /// Adds the rows of `parts`, which have this sheet's columns.

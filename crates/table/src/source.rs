@@ -35,11 +35,16 @@ impl Source {
         })
     }
 
+    /// The bytes on the disk; 0 for a pipe or a device.
+    pub(crate) fn size(&self) -> u64 {
+        self.path.metadata().ok().filter(|found| found.is_file()).map_or(0, |file| file.len())
+    }
+
     /// Whether it is known, without holding any of it, to be too large to read whole.
     pub(crate) fn is_too_large(&self) -> bool {
         /// Deflate packs no tighter than this.
         const TIGHTEST: u64 = 1032;
-        let size = self.path.metadata().ok().filter(|found| found.is_file()).map_or(0, |f| f.len());
+        let size = self.size();
         let unpacked = || io::copy(&mut self.open()?.take(MOST_BYTES + 1), &mut io::sink());
         size > MOST_BYTES
             || (self.extension == "gz"

@@ -12,6 +12,7 @@ use crate::{Error, Result, Setting};
 
 /// The format's own limits.
 const SIZE: (u32, u32) = (1 << 20, 1 << 14);
+const DAYS: std::ops::Range<f64> = 0.0..2_958_466.0;
 
 type Workbook = Xlsx<BufReader<File>>;
 type Failure = Box<dyn std::error::Error>;
@@ -91,6 +92,10 @@ fn cells(
                 text.clone()
             }
             DataRef::Error(error) => error.to_string(),
+            // Converting a number far outside the calendar would overflow.
+            DataRef::DateTime(moment) if !DAYS.contains(&moment.as_f64()) => {
+                moment.as_f64().to_string()
+            }
             DataRef::DateTime(moment) => match moment.as_datetime() {
                 Some(time) if moment.as_f64() < 1.0 => time.time().to_string(),
                 Some(date) if moment.is_datetime() => date.to_string(),

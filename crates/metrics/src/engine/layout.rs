@@ -53,6 +53,16 @@ impl Panels {
         })
     }
 
+    /// The same rows in `depth` other coordinates, which `convert` writes for each panel.
+    pub(crate) fn map(&self, depth: usize, convert: impl Fn(&[Line], &mut [Line]) + Sync) -> Self {
+        Self::build(self.n_rows, depth, |first, _, lines| {
+            convert(self.panel(first / PANEL).1, &mut lines[1..]);
+            let square =
+                |lane: usize| lines[1..].iter().map(|line| line.0[lane].powi(2)).sum::<f32>();
+            lines[0] = Line(std::array::from_fn(|lane| square(lane) / 2.0));
+        })
+    }
+
     /// `fill(first row, rows, lines)` writes one panel.
     fn build(n_rows: usize, depth: usize, fill: impl Fn(usize, usize, &mut [Line]) + Sync) -> Self {
         let blank = rayon::iter::repeat_n(Line::default(), n_rows.div_ceil(PANEL) * (depth + 1));

@@ -33,8 +33,9 @@
 
 mod frame;
 pub(crate) mod layout;
+pub(crate) mod scattered;
 pub(crate) mod term;
-pub(crate) mod tile;
+mod tile;
 
 use std::ops::Range;
 use std::sync::Arc;

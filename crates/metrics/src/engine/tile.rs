@@ -87,12 +87,12 @@ impl Job<'_> {
 
 /// Some queries from `first` on, and two vectors of a panel's rows from `lane` on.
 #[derive(Clone, Copy)]
-pub(crate) struct Patch<'a> {
-    pub(crate) tile: Tile<'a>,
-    pub(crate) first: usize,
-    pub(crate) half_squares: &'a Line,
-    pub(crate) lines: &'a [Line],
-    pub(crate) lane: usize,
+struct Patch<'a> {
+    tile: Tile<'a>,
+    first: usize,
+    half_squares: &'a Line,
+    lines: &'a [Line],
+    lane: usize,
 }
 
 impl Patch<'_> {
@@ -103,7 +103,7 @@ impl Patch<'_> {
     }
 
     #[inline(always)]
-    pub(crate) fn sums<S: Simd, const R: usize>(&self, simd: S, term: impl Term) -> Sums<S, R> {
+    fn sums<S: Simd, const R: usize>(&self, simd: S, term: impl Term) -> Sums<S, R> {
         assert!(self.first <= TILE - R);
         let mut sums = [[S::f32s::splat(simd, 0.0); 2]; R];
         for (queries, line) in self.tile.lines.iter().zip(self.lines) {

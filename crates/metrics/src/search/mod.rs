@@ -4,6 +4,7 @@ mod neighbours;
 mod rank;
 mod run;
 mod shortlist;
+mod sketch;
 mod sliced;
 mod tree;
 
@@ -18,6 +19,7 @@ use crate::space::{Rows, Space};
 pub(crate) use neighbours::Ragged;
 pub use neighbours::{Neighbour, Neighbours};
 use run::Search;
+use sketch::Sketch;
 use sliced::Sliced;
 use tree::Tree;
 
@@ -40,6 +42,8 @@ pub struct Index<'a> {
 enum Screen {
     /// With a tree, the engine holds the rows in the tree's order.
     Floats(Engine, Option<Tree>),
+    /// The engine holds the rows in the sketch's order.
+    Shadows(Engine, Sketch),
     Bits(Sliced),
     /// A custom metric has no `f32` form.
     Nothing,
@@ -99,8 +103,10 @@ impl<'a> Index<'a> {
             Some(Form::Bits) => Screen::Bits(Sliced::new(rows.view())?),
             Some(form) => {
                 let mut engine = Engine::pack(Arc::clone(&space), form, rows.view())?;
-                let tree = Tree::plant(&mut engine);
-                Screen::Floats(engine, tree)
+                match (Tree::plant(&mut engine), Sketch::draw(&mut engine)) {
+                    (_, Some(sketch)) => Screen::Shadows(engine, sketch),
+                    (tree, None) => Screen::Floats(engine, tree),
+                }
             }
         };
         Ok(Self { space, rows, screen, progress: Progress::new() })
@@ -198,8 +204,9 @@ impl<'a> Index<'a> {
         };
         self.progress.start("searching for neighbours", n_queries);
         let search = Search::plan(self, queries, want, n_queries);
-        // Bit planes are summed so fast that it takes many queries to hide their reading.
-        let most_tiles = BATCH_TILES * if matches!(self.screen, Screen::Bits(_)) { 4 } else { 1 };
+        // These do so little for each query that it takes many to hide the reading of the rows.
+        let light = matches!(self.screen, Screen::Bits(_) | Screen::Shadows(..));
+        let most_tiles = BATCH_TILES * if light { 4 } else { 1 };
         let parts = map_batches(n_queries, most_tiles, &self.progress, |rows| {
             let mut part = Ragged::default();
             search.run(rows, &mut |found| part.push_with(|items| keep(found, items)))?;

@@ -6,6 +6,7 @@ use etalon_core::{Groups, Result};
 
 use super::rank::Ranker;
 use super::shortlist::{Admit, Shortlist};
+use super::sketch::Point;
 use super::{Index, Neighbour, Queries, Screen, Tree, Want};
 use crate::engine::layout::{Batch, TILE};
 use crate::engine::term::Form;
@@ -62,6 +63,7 @@ impl<'a> Search<'a> {
     fn admit(&self, query: usize) -> Admit<'a> {
         let order = match &self.index.screen {
             Screen::Floats(_, Some(tree)) => Some(tree.order()),
+            Screen::Shadows(_, sketch) => Some(sketch.order()),
             _ => None,
         };
         let left_out = match self.queries {
@@ -76,7 +78,11 @@ impl<'a> Search<'a> {
     fn shortlist(&self, query: usize, slack: Slack, spare: Shortlist<'a>) -> Shortlist<'a> {
         let (k, bound) = match (self.want, &self.index.screen, &self.index.space.gauge) {
             (Want::Nearest(k), ..) => (k, f32::INFINITY),
-            (Want::Within(radius), Screen::Floats(engine, _), gauge) => {
+            (
+                Want::Within(radius),
+                Screen::Floats(engine, _) | Screen::Shadows(engine, _),
+                gauge,
+            ) => {
                 let chord = matches!(gauge, Gauge::Chord);
                 (0, engine.frame.reduce(if chord { (2.0 * radius).sqrt() } else { radius }))
             }
@@ -133,6 +139,14 @@ impl<'a> Search<'a> {
                         lists[position].screen(simd, block.columns().start, values);
                     });
                 });
+                lists
+            }
+            Screen::Shadows(engine, sketch) => {
+                let points = Point::place(engine, rows);
+                let slack = |at: usize| engine.frame.slack(engine.frame.form, points[at].1);
+                let mut lists = self.shortlists(range.clone(), slack);
+                let n_likely = if let Want::Nearest(k) = self.want { 3 + k / 4 } else { 0 };
+                sketch.scan(engine, &points, n_likely, &mut lists);
                 lists
             }
             Screen::Bits(sliced) => {

@@ -10,7 +10,6 @@ use super::shortlist::Shortlist;
 use crate::engine::Engine;
 use crate::engine::layout::{Batch, Line, PANEL, Panels, TILE, Tile};
 use crate::engine::term::{self, Form, Term};
-use crate::engine::tile::Patch;
 use crate::simd::prelude::*;
 use crate::simd::{dispatch, level};
 
@@ -42,9 +41,7 @@ impl Tree {
         if !monotone || depth > MOST_FEATURES || n_rows < FEWEST_ROWS {
             return None;
         }
-        let mut keyed: Vec<u64> = (0..n_rows as u64).collect();
-        split(&engine.panels, &mut keyed);
-        let order: Vec<usize> = keyed.iter().map(|&key| row_of(key)).collect();
+        let order = arrange(&engine.panels);
         *engine = engine.select(&order);
 
         let mut levels = vec![Boxes::around(n_rows, depth, |panel, feature| {
@@ -121,6 +118,13 @@ impl Boxes {
         });
         Self { n_children, sides: slots.collect() }
     }
+}
+
+/// An order in which the rows of each panel and node lie together.
+pub(super) fn arrange(panels: &Panels) -> Vec<usize> {
+    let mut keyed: Vec<u64> = (0..panels.n_rows as u64).collect();
+    split(panels, &mut keyed);
+    keyed.into_iter().map(row_of).collect()
 }
 
 /// A key holds a coordinate in its high half and the row in its low half.
@@ -234,15 +238,17 @@ impl Descent<'_> {
 
     #[inline(always)]
     fn leaf<S: Simd>(&self, simd: S, term: impl Term, panel: usize) -> Line {
-        let (half_squares, lines) = self.panels.panel(panel);
-        let lanes = S::f32s::LEN;
+        // All of a panel's vectors side by side, so that no sum waits for the one before.
+        let mut sums = [S::f32s::splat(simd, 0.0); PANEL / 4];
+        for (queries, line) in self.tile.lines.iter().zip(self.panels.panel(panel).1) {
+            let q = S::f32s::splat(simd, queries[self.first]);
+            for (sum, rows) in sums.iter_mut().zip(line.0.chunks_exact(S::f32s::LEN)) {
+                *sum = term.add::<S>(*sum, q, S::f32s::from_slice(simd, rows));
+            }
+        }
         let mut values = Line::default();
-        for (pair, out) in values.0.chunks_exact_mut(2 * lanes).enumerate() {
-            let lane = pair * 2 * lanes;
-            let patch = Patch { tile: self.tile, first: self.first, half_squares, lines, lane };
-            let [[low, high]] = patch.sums::<S, 1>(simd, term);
-            low.store_slice(&mut out[..lanes]);
-            high.store_slice(&mut out[lanes..]);
+        for (sum, out) in sums.iter().zip(values.0.chunks_exact_mut(S::f32s::LEN)) {
+            sum.store_slice(out);
         }
         values
     }

@@ -179,3 +179,31 @@ fn a_large_held_out_search_keeps_the_order_of_the_rows() {
         assert_eq!(found.row(row), &all[0][1..2]);
     }
 }
+
+#[test]
+fn rows_that_are_ruled_out_by_their_shadows_are_no_neighbours() {
+    // Four hidden factors behind 170 features, with some noise, copies, and two wild queries.
+    let (width, n_rows, loadings) = (170, 2100, uniform(4 * 170, 1));
+    for (noise, offset) in [(0.3, 0.0), (0.0, 1e6)] {
+        let (factors, jitter) = (uniform(4 * 2130, 2), uniform(2130 * width, 3));
+        let value = |at: usize| {
+            let (row, feature) = (if at / width % 9 == 0 { 4 } else { at / width }, at % width);
+            let hidden = (0..4).map(|f| factors[4 * row + f] * (loadings[4 * feature + f] - 0.5));
+            offset + 4.0 * hidden.sum::<f64>() + noise * jitter[row * width + feature]
+        };
+        let mut values = Vec::from_iter((0..2130 * width).map(value));
+        (values[2128 * width], values[2129 * width]) = (1e9, 1e200);
+        let (rows, queries) =
+            (samples(&values, width).slice(0..n_rows), samples(&values, width).slice(n_rows..2130));
+        for (metric, k) in [(Metric::Euclidean, 1), (Metric::Euclidean, 70), (Metric::Cosine, 5)] {
+            assert_exact(rows, queries, &metric, k, "shadows");
+        }
+        let index = Index::new(rows, &Metric::Euclidean).unwrap();
+        assert!(format!("{index:?}").contains("Sketch"));
+        let (found, all) = (
+            index.nearest_held_out(3, None).unwrap(),
+            brute_force(rows.slice(1..2), rows, &Metric::Euclidean),
+        );
+        assert_eq!(found.row(1), &all[0][1..4]);
+    }
+}

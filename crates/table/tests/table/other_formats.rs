@@ -32,10 +32,13 @@ fn a_bad_sparse_line_is_named() {
     }
 }
 
-/// A workbook whose sheets have these names and rows. A cell is text unless it is a number.
+/// A workbook whose sheets have these names and rows. A cell is text, a number, or after @ a date.
 fn workbook(sheets: &[(&str, &str)], wanted: Option<&str>) -> Result<Dataset> {
     let cell = |(text, column): (&str, char), row: usize| match text.parse::<f64>() {
         _ if text.is_empty() => String::new(),
+        _ if let Some(day) = text.strip_prefix('@') => {
+            format!(r#"<c r="{column}{row}" s="0"><v>{day}</v></c>"#)
+        }
         Ok(_) => format!(r#"<c r="{column}{row}"><v>{text}</v></c>"#),
         Err(_) => format!(r#"<c r="{column}{row}" t="inlineStr"><is><t>{text}</t></is></c>"#),
     };
@@ -57,6 +60,10 @@ fn workbook(sheets: &[(&str, &str)], wanted: Option<&str>) -> Result<Dataset> {
     let main =
         format!(r#"<Relationship Id="r" Type="{kind}/officeDocument" Target="xl/workbook.xml"/>"#);
     parts.extend([
+        (
+            "xl/styles.xml".into(),
+            r#"<styleSheet><cellXfs><xf numFmtId="14"/></cellXfs></styleSheet>"#.into(),
+        ),
         ("_rels/.rels".into(), format!("<Relationships>{main}</Relationships>")),
         (
             "xl/workbook.xml".into(),
@@ -88,4 +95,14 @@ fn a_workbook_equals_the_clean_file() {
     assert_eq!(workbook(&two, Some("data")).unwrap().features, clean.features);
     let fault = workbook(&[("Data", &rows.replace("2.5", "tall"))], None).unwrap_err();
     assert!(fault.to_string().contains("(line 5), column \"size\""), "{fault}");
+}
+
+#[test]
+fn a_workbook_has_dates_and_one_beyond_the_calendar_is_a_fault() {
+    // A workbook counts 25,569 days up to 1970.
+    let rows = "when|class\n@25570|a\n@25571.5|b\n@45000|a";
+    let read = workbook(&[("Data", rows)], None).unwrap();
+    assert_eq!(read.features.columns()[0], Column::Numeric(vec![1.0, 2.5, 19_431.0]));
+    let fault = workbook(&[("Data", &rows.replace("45000", "-1e30"))], None).unwrap_err();
+    assert!(fault.to_string().ends_with("is not a date"), "{fault}");
 }
