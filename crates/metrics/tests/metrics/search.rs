@@ -187,7 +187,8 @@ fn rows_that_are_ruled_out_by_their_shadows_are_no_neighbours() {
     for (noise, offset) in [(0.3, 0.0), (0.0, 1e6)] {
         let (factors, jitter) = (uniform(4 * 2130, 2), uniform(2130 * width, 3));
         let value = |at: usize| {
-            let (row, feature) = (if at / width % 9 == 0 { 4 } else { at / width }, at % width);
+            let (row, feature) =
+                (if (at / width).is_multiple_of(9) { 4 } else { at / width }, at % width);
             let hidden = (0..4).map(|f| factors[4 * row + f] * (loadings[4 * feature + f] - 0.5));
             offset + 4.0 * hidden.sum::<f64>() + noise * jitter[row * width + feature]
         };
