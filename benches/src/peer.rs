@@ -118,8 +118,8 @@ impl Peer {
 
 impl Drop for Peer {
     fn drop(&mut self) {
-        // It has nothing to save, and a failure here means that it is gone already.
-        let _ = self.process.kill().and_then(|()| self.process.wait());
+        // Waiting closes its input, on which it stops its own workers and ends.
+        let _ = self.process.wait();
     }
 }
 

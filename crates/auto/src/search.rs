@@ -129,7 +129,7 @@ impl<'a> Field<'a> {
             self.enter(&Recipe { rows_for_weights: budget.rows_to_try(), ..probe })?;
         }
         if budget.affords_pairs() {
-            let (factors, cs) = ([0.15, 0.5, 1.5, 4.5], [1.0, 4.0, 16.0]);
+            let (factors, cs) = ([0.15, 0.5, 1.5, 4.5], [1.0, 4.0, 16.0, 128.0]);
             self.enter(&self.with_grid(
                 recipe(Method::Svm, view),
                 Kernel::Gaussian,
