@@ -17,3 +17,8 @@ pub fn kibibytes(process: u32, figure: &str) -> Option<usize> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
     status.split_once(figure)?.1.split_whitespace().nth(1)?.parse().ok()
 }
+
+/// The top README's snippet runs here, because a published crate cannot read outside its folder.
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

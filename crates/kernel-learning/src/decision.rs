@@ -4,6 +4,8 @@ use etalon_confidence::{Calibration, PairCalibration, class_pairs, couple, n_pai
 use etalon_core::{Error, Labels, Result, Samples, Scores, argmax};
 use etalon_metrics::simd::{dispatch, level};
 
+use rayon::prelude::*;
+
 use crate::Expansion;
 
 /// How many classes are told apart by functions that each have two sides.
@@ -156,6 +158,20 @@ impl Decision {
 
     pub(crate) fn scores(&self, expansion: &Expansion, x: Samples<'_>) -> Result<Scores> {
         let scores = expansion.map(x, &|values, _, out| self.score(values, out))?;
+        self.finish(scores)
+    }
+
+    /// As [`Decision::scores`], from each row's function values.
+    pub(crate) fn scores_of(&self, values: &[f64], n_functions: usize) -> Result<Scores> {
+        let parts = values.par_chunks(64 * n_functions).map(|rows| {
+            let mut scores = Vec::new();
+            rows.chunks(n_functions).for_each(|values| self.score(values, &mut scores));
+            scores
+        });
+        self.finish(Vec::from_par_iter(parts).concat())
+    }
+
+    fn finish(&self, scores: Vec<f64>) -> Result<Scores> {
         let scores = Scores::from_rows(scores, self.n_classes)?;
         match &self.rule {
             Rule::Calibrated(calibration) => {

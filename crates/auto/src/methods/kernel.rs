@@ -7,11 +7,17 @@ use super::{Job, MOST_PAIRED, Tuned};
 use crate::Auto;
 use crate::member::Machine;
 
+/// An SVM fills whatever it is given, and gains little beyond this.
+const LARGEST_CACHE: usize = 1536 << 20;
+
 impl Job<'_> {
     pub(super) fn svm(&self, grid: &Grid) -> Result<Tuned> {
         let auto = self.auto;
-        let svm = Svm::new().probability(true).seed(auto.seed).memory(self.memory);
+        let svm =
+            Svm::new().probability(true).seed(auto.seed).memory(self.memory.min(LARGEST_CACHE));
         let svm = svm.class_weights(auto.class_weights.clone()).progress(auto.progress.clone());
+        // With this many rows a quarter of them hardly matters, and four folds save a third of the work.
+        let svm = if self.labels.n_rows() > 10_000 { svm.folds(4) } else { svm };
         let paired = self.labels.n_classes() <= MOST_PAIRED;
         let svm = if paired { svm } else { svm.multiclass(Multiclass::OneAgainstRest) };
         let svm = auto.kernel.clone().into_iter().fold(svm, Svm::kernel);

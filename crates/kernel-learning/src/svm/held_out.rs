@@ -101,11 +101,16 @@ impl<'a> CrossValidation<'a> {
         let models = models.collect::<Result<Vec<_>>>()?;
         let with = |rule: Rule| Decision { rule, ..decision.clone() };
         if svm.probability && decision.multiclass() == Multiclass::OneAgainstOne {
-            let margins = self.margins(&models)?;
-            let coupled = |left_out| Ok(with(Rule::Coupled(self.calibrate(&margins, left_out)?)));
-            return Ok((self.gather(&models, |fold| coupled(Some(fold)))?, coupled(None)?));
+            let (margins, kept) = self.margins(&models)?;
+            let coupled =
+                |left_out| self.calibrate(&margins, left_out).map(Rule::Coupled).map(with);
+            let scores = self.gather(|fold, x| match kept.get(fold) {
+                Some(values) => coupled(Some(fold))?.scores_of(values, self.solutions.len()),
+                None => coupled(Some(fold))?.scores(&models[fold], x),
+            });
+            return Ok((scores?, coupled(None)?));
         }
-        let scores = self.gather(&models, |_| Ok(decision.clone()))?;
+        let scores = self.gather(|fold, x| decision.scores(&models[fold], x))?;
         if !svm.probability {
             return Ok((scores, decision.clone()));
         }
@@ -118,15 +123,11 @@ impl<'a> CrossValidation<'a> {
         ))
     }
 
-    fn gather(
-        &self,
-        models: &[Expansion],
-        decision: impl Fn(usize) -> Result<Decision>,
-    ) -> Result<Scores> {
+    fn gather(&self, of_fold: impl Fn(usize, Samples<'_>) -> Result<Scores>) -> Result<Scores> {
         let n_classes = self.training.labels.n_classes();
         let mut all = vec![0.0; self.rows.len() * n_classes];
-        for (at, (fold, model)) in self.folds.iter().zip(models).enumerate() {
-            let scores = decision(at)?.scores(model, fold.x.view())?;
+        for (at, fold) in self.folds.iter().enumerate() {
+            let scores = of_fold(at, fold.x.view())?;
             for (&position, scores) in fold.positions.iter().zip(scores.rows()) {
                 all[position * n_classes..][..n_classes].copy_from_slice(scores);
             }
@@ -134,15 +135,19 @@ impl<'a> CrossValidation<'a> {
         Scores::from_rows(all, n_classes)
     }
 
-    /// For each pair, the held-out margins of its first class's rows and of its second's.
-    fn margins(&self, models: &[Expansion]) -> Result<Vec<[Vec<Margin>; 2]>> {
+    /// For each pair, the held-out margins of its first class's rows and of its second's. If they
+    /// take little memory, also each fold's function values, which need then not be computed again.
+    fn margins(&self, models: &[Expansion]) -> Result<(Vec<Sides>, Vec<Vec<f64>>)> {
         const VALUES_AT_ONCE: usize = 1 << 20;
-        let Training { labels, weights, .. } = &self.training;
+        let Training { svm, labels, weights, .. } = &self.training;
         let (n_classes, n_pairs) = (labels.n_classes(), self.solutions.len());
         let mut margins = vec![[Vec::new(), Vec::new()]; n_pairs];
+        let keeps = self.rows.len() * n_pairs * size_of::<f64>() <= svm.settings.memory / 8;
+        let mut kept = vec![Vec::new(); if keeps { models.len() } else { 0 }];
         for (fold, (Fold { positions, x }, model)) in self.folds.iter().zip(models).enumerate() {
             for run in crate::gram::runs(0..positions.len(), VALUES_AT_ONCE.div_ceil(n_pairs)) {
                 let values = model.values(x.view().slice(run.clone()))?;
+                kept.get_mut(fold).into_iter().for_each(|kept| kept.extend_from_slice(&values));
                 for (&position, values) in positions[run].iter().zip(values.chunks(n_pairs)) {
                     let (class, weight) =
                         (labels.ids()[self.rows[position]], weights[self.rows[position]]);
@@ -155,12 +160,12 @@ impl<'a> CrossValidation<'a> {
                 }
             }
         }
-        Ok(margins)
+        Ok((margins, kept))
     }
 
     fn calibrate(
         &self,
-        margins: &[[Vec<Margin>; 2]],
+        margins: &[Sides],
         left_out: Option<usize>,
     ) -> Result<Vec<PairCalibration>> {
         let pairs = margins.par_iter().map(|sides| {
@@ -175,6 +180,8 @@ impl<'a> CrossValidation<'a> {
         pairs.collect()
     }
 }
+
+type Sides = [Vec<Margin>; 2];
 
 #[derive(Clone, Copy)]
 struct Margin {

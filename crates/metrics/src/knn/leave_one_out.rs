@@ -1,5 +1,7 @@
 //! Held-out votes for every k, from one search.
 
+use std::sync::Arc;
+
 use etalon_core::{Error, Labels, Result, Scores};
 use rayon::prelude::*;
 
@@ -14,7 +16,7 @@ use crate::search::Ragged;
 /// [`Knn::leave_one_out`]: crate::Knn::leave_one_out
 #[derive(Debug, Clone)]
 pub struct LeaveOneOut {
-    pub(super) lists: Ragged<Ballot>,
+    pub(super) lists: Arc<Ragged<Ballot>>,
     pub(super) labels: Labels,
     pub(super) max_k: usize,
     pub(super) weights: Weights,

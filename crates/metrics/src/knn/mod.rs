@@ -110,7 +110,7 @@ impl Knn {
             return self.hold_out(x, labels, Queries::HeldOut(groups));
         };
         let firsts = self.hold_out(x, labels, Queries::Sampled(&copies.firsts, groups))?;
-        let lists = firsts.lists.select(&copies.kinds);
+        let lists = firsts.lists.select(&copies.kinds).into();
         Ok(LeaveOneOut { lists, labels: labels.clone(), ..firsts })
     }
 
@@ -133,7 +133,7 @@ impl Knn {
             labels.clone()
         };
         let (max_k, weights) = (self.k, self.weights);
-        Ok(LeaveOneOut { lists, labels, max_k, weights, class_weights })
+        Ok(LeaveOneOut { lists: lists.into(), labels, max_k, weights, class_weights })
     }
 }
 
