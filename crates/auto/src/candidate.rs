@@ -168,7 +168,7 @@ impl Recipe {
         ];
         let scores = merge(&parts, job.labels)?;
         // On few rows, weights from all of them are worth one more fit.
-        let (input, tuned) = if halves[0].len() >= count {
+        let (input, tuned) = if job.is_heat || halves[0].len() >= count {
             (first_input, first)
         } else {
             let input = learn(&Vec::from_iter(0..job.labels.n_rows()))?;

@@ -254,7 +254,10 @@ impl Auto {
             * (6 * encoding.n_features() + 12 * labels.n_classes())
             * size_of::<f64>();
         let memory = (self.memory.saturating_sub(held) / 4 * 3).max(self.memory / 8);
-        let outcome = search::run(Job { auto: self, rows, labels, groups, memory }, &encoding)?;
+        let outcome = search::run(
+            Job { auto: self, rows, labels, groups, memory, is_heat: false },
+            &encoding,
+        )?;
         notes.extend(outcome.notes);
         let mut evaluation = Evaluation::new(&outcome.held_out, labels, groups)?;
         evaluation.error = evaluation.error.cross_validated();

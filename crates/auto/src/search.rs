@@ -44,7 +44,7 @@ pub(crate) fn run(job: Job<'_>, encoding: &Encoding) -> Result<Outcome> {
     }
     let rows = sample(&Vec::from_iter(0..n_rows), job.labels, budget.rows_to_try(), job.auto.seed);
     let subset = Subset::new(job, &rows);
-    let mut heats = Field::new(subset.of(job));
+    let mut heats = Field::new(Job { is_heat: true, ..subset.of(job) });
     heats.try_everything(&views, &budget)?;
     for recipe in heats.finalists(&budget)? {
         field.enter(&recipe)?;

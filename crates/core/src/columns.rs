@@ -50,6 +50,8 @@ impl Column {
     fn first_fault(&self) -> Option<(usize, &'static str)> {
         match self {
             Self::Numeric(values) => {
+                // Without an early exit, this pass is vectorised.
+                values.iter().fold(false, |any, v| any | v.is_infinite()).then_some(())?;
                 Some((values.iter().position(|v| v.is_infinite())?, "the number is infinite"))
             }
             Self::Categorical { levels, codes } => {

@@ -167,7 +167,14 @@ impl Reader {
 
     fn fill(&mut self, wanted: usize) -> Result<()> {
         while self.pending.len() < wanted && !self.ended {
-            let file = self.parser.blank.file();
+            let (file, lacking) = (self.parser.blank.file(), wanted - self.pending.len());
+            // One byte more stands for whatever has arrived. A long run need not pass the buffer.
+            if lacking > 1 {
+                self.pending.reserve(lacking);
+                let read = (&mut self.text).take(lacking as u64).read_to_end(&mut self.pending);
+                self.ended = read.map_err(|error| Error::new(file, error))? < lacking;
+                continue;
+            }
             let bytes = self.text.fill_buf().map_err(|error| Error::new(file, error))?;
             let count = bytes.len();
             self.pending.extend_from_slice(bytes);

@@ -23,6 +23,8 @@ pub(crate) struct Job<'a> {
     pub(crate) groups: Option<&'a Groups>,
     /// The bytes that a method may take for its own work.
     pub(crate) memory: usize,
+    /// Whether only the scores are wanted, to choose what is fitted on more rows.
+    pub(crate) is_heat: bool,
 }
 
 /// A method after tuning.
