@@ -3,7 +3,6 @@
 pub mod bounds;
 pub mod libsvm;
 
-mod aligned;
 mod classifier;
 mod decision;
 mod dual;
@@ -12,6 +11,7 @@ mod gram;
 mod kernel;
 mod loss;
 mod packed;
+mod pages;
 mod regressor;
 #[cfg(feature = "ridge")]
 mod ridge;

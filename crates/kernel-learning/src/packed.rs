@@ -1,11 +1,12 @@
 //! Kernel values in `f32`: the distance engine's blocks, reshaped while they are in cache.
 
+use std::f64::consts::LOG2_E;
 use std::ops::Range;
 
 use etalon_core::{Result, Samples};
 use etalon_metrics::engine::{Batch, Engine};
 use etalon_metrics::simd::prelude::*;
-use etalon_metrics::simd::{dispatch, exp, level};
+use etalon_metrics::simd::{decay, dispatch, level};
 
 use crate::Kernel;
 use crate::kernel::{dot, out_of_range};
@@ -32,9 +33,9 @@ pub(crate) struct Packed {
 #[derive(Debug, Clone, Copy)]
 pub(crate) enum Shape {
     Unchanged,
-    /// exp(rate × v)
+    /// 2^(rate × v)
     Decay(f32),
-    /// exp(rate × √v)
+    /// 2^(rate × √v)
     RootDecay(f32),
     Power {
         slope: f32,
@@ -92,7 +93,7 @@ impl Packed {
 
     pub(crate) fn set_gamma(&mut self, kernel: &Kernel, gamma: f64) -> Result<()> {
         let scale = self.engine.scale();
-        let rate = |rate: f64| -(rate.min(f32::MAX.into()) as f32);
+        let rate = |rate: f64| -((rate * LOG2_E).min(f32::MAX.into()) as f32);
         (self.shape, self.unit) = match *kernel {
             Kernel::Gaussian => (Shape::Decay(rate(gamma * scale * scale)), 1.0),
             Kernel::Laplace => (Shape::RootDecay(rate(gamma * scale)), 1.0),
@@ -152,12 +153,12 @@ impl Shape {
             }
             Self::Decay(rate) => {
                 for (values, out) in pairs {
-                    exp::<S>(S::f32s::from_slice(simd, values) * rate).store_slice(out);
+                    decay::<S>(S::f32s::from_slice(simd, values), rate).store_slice(out);
                 }
             }
             Self::RootDecay(rate) => {
                 for (values, out) in pairs {
-                    exp::<S>(S::f32s::from_slice(simd, values).sqrt() * rate).store_slice(out);
+                    decay::<S>(S::f32s::from_slice(simd, values).sqrt(), rate).store_slice(out);
                 }
             }
             Self::Power { slope, offset, degree } => {

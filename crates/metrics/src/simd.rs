@@ -53,25 +53,55 @@ pub fn for_each_level(work: impl Fn(&str) + Sync) -> Result<()> {
     Ok(())
 }
 
+/// Adding this rounds to a whole number and leaves that number in the low bits.
+const ROUND: f32 = 12_582_912.0;
+/// For eˣ, the polynomial of least relative error on [-ln 2 / 2, ln 2 / 2], highest power first.
+const EXP_SERIES: [f32; 6] =
+    [0.008_290_307, 0.041_897_975, 0.166_676_37, 0.499_991_5, 0.999_999_7, 1.0];
+
 /// e to the power of each lane, within 3e-7 relative. It is exactly 1 at 0, is 0 below -87, and
 /// stops growing at 88.
 #[inline(always)]
 pub fn exp<S: Simd>(x: S::f32s) -> S::f32s {
-    // Adding this rounds to a whole number and leaves that number in the low bits.
-    const ROUND: f32 = 12_582_912.0;
     // ln 2 in two parts; the first has so few bits that its multiples are exact.
     const LN_2_HIGH: f32 = 355.0 / 512.0;
     const LN_2_LOW: f32 = (std::f64::consts::LN_2 - LN_2_HIGH as f64) as f32;
-    // The polynomial of least relative error on [-ln 2 / 2, ln 2 / 2], highest power first.
-    const SERIES: [f32; 6] =
-        [0.008_290_307, 0.041_897_975, 0.166_676_37, 0.499_991_5, 0.999_999_7, 1.0];
 
     let bounded = x.min(88.0);
     let rounded = bounded.mul_add(LOG2_E, ROUND);
     let twos = rounded - ROUND;
     let rest = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, bounded));
-    let power = polynomial::<S, _>(rest, SERIES).to_bits() + (rounded.to_bits() << 23);
-    x.simd_lt(-87.0).select(S::f32s::splat(x.token(), 0.0), S::f32s::from_bits(power))
+    doubled::<S>(polynomial::<S, _>(rest, EXP_SERIES), rounded, x.simd_lt(-87.0))
+}
+
+/// 2 to the power of `rate` × each lane, where that product is at most 0. It is quicker than
+/// [`exp`] of a product, as accurate, and 0 below 2⁻¹²⁵.
+#[inline(always)]
+pub fn decay<S: Simd>(x: S::f32s, rate: f32) -> S::f32s {
+    const SERIES: [f32; 6] = {
+        let (mut series, mut at) = (EXP_SERIES, 5);
+        let mut factor = std::f64::consts::LN_2;
+        while at > 0 {
+            at -= 1;
+            series[at] = (series[at] as f64 * factor) as f32;
+            factor *= std::f64::consts::LN_2;
+        }
+        series
+    };
+    let rounded = x.mul_add(rate, ROUND);
+    let halvings = S::f32s::splat(x.token(), ROUND) - rounded;
+    doubled::<S>(
+        polynomial::<S, _>(x.mul_add(rate, halvings), SERIES),
+        rounded,
+        halvings.simd_gt(125.0),
+    )
+}
+
+/// `value` times 2 to the whole number in the low bits of `rounded`, or 0 where it `vanishes`.
+#[inline(always)]
+fn doubled<S: Simd>(value: S::f32s, rounded: S::f32s, vanishes: S::mask32s) -> S::f32s {
+    let power = S::f32s::from_bits(value.to_bits() + (rounded.to_bits() << 23));
+    vanishes.select(S::f32s::splat(value.token(), 0.0), power)
 }
 
 /// The natural logarithm of each lane, within 3e-7 relative, for positive normal numbers.

@@ -4,6 +4,7 @@
 //! the problem within it on a small dense matrix, and brings all gradients up to date in one
 //! batch. So kernel values are computed a tile at a time, and only for variables that moved.
 
+mod aligned;
 mod choice;
 mod scan;
 mod smo;

@@ -2,7 +2,7 @@
 
 use etalon_metrics::simd::prelude::*;
 
-use crate::aligned::Aligned;
+use super::aligned::Aligned;
 
 /// Stands for an infinite slope, and survives having a position written into its low bits.
 pub(super) const BLOCKED: f32 = 1e30;

@@ -9,8 +9,8 @@ use etalon_metrics::simd::{dispatch, level};
 use rayon::prelude::*;
 
 use super::Gram;
-use crate::aligned::Aligned;
 use crate::packed::{PANEL, Shape, TILE};
+use crate::pages::Pages;
 
 /// Fewer multiplications than this are not worth waking another thread.
 const WORK_PER_TASK: usize = 200_000;
@@ -18,9 +18,8 @@ const WORK_PER_TASK: usize = 200_000;
 const READING: usize = 8;
 /// The fewest rows that are kept, whatever the budget: the solver needs a batch at once.
 const FEWEST_ROWS: usize = 4 * TILE;
-/// The values that are reserved at first. An allocator tends to keep a block of this size for the
-/// next fit, where it would return a larger one to the system.
-const FIRST_BLOCK: usize = 6 << 20;
+/// A buffer is at least this large, so that small matrices of growing size share one.
+const SMALLEST_BUFFER: usize = 1 << 20;
 const ABSENT: u32 = u32::MAX;
 
 /// How much use a matrix will get.
@@ -41,8 +40,8 @@ pub(crate) struct Cache {
     /// Whether [`Cache::subtract`] keeps the rows that it computes.
     hoards: bool,
     keeps_distances: bool,
-    entries: Aligned,
-    distances: Aligned,
+    entries: Pages,
+    distances: Pages,
     /// The rows that the solver has asked for. Unlike what is kept, this does not depend on the
     /// budget, so it may steer the solver.
     pub(crate) asked: Vec<bool>,
@@ -70,10 +69,10 @@ impl Cache {
             room >= FEWEST_ROWS && (costly || (reuse != Reuse::OneProblem && room >= n / 4));
         self.keeps_distances = reuse == Reuse::ManyGammas && costly && room >= 2 * n;
         self.capacity = room.max(FEWEST_ROWS).min(n);
-        if self.keeps_distances && 2 * self.entries.len() * size_of::<f32>() > self.bytes {
-            self.entries = Aligned::default();
+        if self.keeps_distances && 2 * self.entries.bytes() > self.bytes {
+            self.entries = Pages::default();
         } else if !self.keeps_distances {
-            self.distances = Aligned::default();
+            self.distances = Pages::default();
         }
         self.asked.clear();
         self.asked.resize(n, false);
@@ -88,8 +87,8 @@ impl Cache {
     pub(crate) fn reshape(&mut self, gram: &Gram<'_>) {
         self.asked.fill(false);
         if self.keeps_distances {
-            let distances = &self.distances[..self.row_in.len() * self.stride];
-            dispatch!(level(), simd => gram.shape().apply(simd, distances, &mut self.entries));
+            let distances = &self.distances.values()[..self.row_in.len() * self.stride];
+            dispatch!(level(), simd => gram.shape().apply(simd, distances, self.entries.values_mut()));
         } else {
             self.row_in.drain(..).for_each(|row| self.slot_of[row] = ABSENT);
             self.used.clear();
@@ -111,7 +110,7 @@ impl Cache {
     /// A row that is kept, padded to whole panels.
     #[inline(always)]
     pub(crate) fn row(&self, row: usize) -> &[f32] {
-        &self.entries[self.slot_of[row] as usize * self.stride..][..self.stride]
+        &self.entries.values()[self.slot_of[row] as usize * self.stride..][..self.stride]
     }
 
     /// Keeps as many of `rows` as there is room for.
@@ -126,18 +125,24 @@ impl Cache {
             return Ok(());
         }
         missing.sort_unstable_by_key(|&row| self.slot_of[row]);
-        let (stride, len, most) =
-            (self.stride, self.row_in.len() * self.stride, self.capacity * self.stride);
+        let (stride, bytes) = (self.stride, self.capacity * self.stride * size_of::<f32>());
         let width = strip_width(stride, missing.len() * gram.cost());
         let buffers = [&mut self.entries, &mut self.distances];
         for buffer in buffers.into_iter().take(1 + usize::from(self.keeps_distances)) {
-            buffer.reserve(if len <= FIRST_BLOCK { most.min(FIRST_BLOCK) } else { most });
-            buffer.grow(len);
+            // Only the first rows of a matrix can find it too small, so none is lost.
+            if buffer.bytes() < bytes {
+                *buffer = Pages::default();
+                *buffer = Pages::new(bytes.max(SMALLEST_BUFFER))?;
+            }
         }
         let slots = missing.iter().map(|&row| self.slot_of[row] as usize);
-        let entries = strips(&mut self.entries, slots.clone(), stride, width);
-        let distances =
-            strips(&mut self.distances, slots.filter(|_| self.keeps_distances), stride, width);
+        let entries = strips(self.entries.values_mut(), slots.clone(), stride, width);
+        let distances = strips(
+            self.distances.values_mut(),
+            slots.filter(|_| self.keeps_distances),
+            stride,
+            width,
+        );
         let queries = gram.queries(&missing);
         entries.into_par_iter().zip(distances).enumerate().try_for_each(
             |(strip, (mut entries, mut distances))| {

@@ -1,8 +1,9 @@
 //! How rows become `f32` coordinates, and how much that and the kernel's rounding can cost.
 
-use etalon_core::{Error, Result, Samples};
+use etalon_core::{Error, OwnedSamples, Result, Samples};
 use rayon::prelude::*;
 
+use super::lattice::Lattice;
 use super::term::Form;
 use crate::minkowski::Minkowski;
 use crate::simd::{dispatch, level};
@@ -14,7 +15,7 @@ const EPSILON: f64 = f32::EPSILON as f64;
 const TINY: f64 = 4.0 * f32::MIN_POSITIVE as f64;
 
 /// A centre and a scale that put the reference rows within [-1, 1].
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub(crate) struct Frame {
     pub(crate) form: Form,
     /// Coordinates per row.
@@ -28,6 +29,10 @@ pub(crate) struct Frame {
     stretch: Vec<f64>,
     /// The largest coordinate for which no sum overflows.
     reach: f64,
+    /// The largest coordinate of a reference row, before scaling.
+    extent: f64,
+    /// What [`Form::Whole`] counts in.
+    lattice: Option<Lattice>,
 }
 
 /// For one query: a pair's computed value and its true one are each at most `widen` of the other.
@@ -72,12 +77,15 @@ impl Frame {
             },
             stretch: (0..width).map(|feature| minkowski.stretch(feature)).collect(),
             reach: (1e36 / width as f64).powf(power.max(2.0).recip()) / 2.0,
+            extent: 0.0,
+            lattice: None,
         };
         if form != Form::Bits {
             let extent = frame.extent(rows);
             if extent > f64::MAX / 2.0 || frame.stretch.iter().any(|s| s.is_infinite()) {
                 return Err(Error::Data("a feature's range is too wide to measure".into()));
             }
+            frame.extent = extent;
             if extent > 0.0 {
                 frame.scale = 2.0_f64.powi((extent.log2().ceil() as i32).max(-1000));
             }
@@ -87,7 +95,17 @@ impl Frame {
         Ok(frame)
     }
 
-    /// The largest coordinate before scaling.
+    /// The same frame in whole steps, if a spread of the rows lies on a lattice.
+    pub(super) fn on_lattice(&self, rows: Samples<'_>) -> Option<Self> {
+        if self.form != Form::Refined || self.stretch.iter().any(|&by| by != 1.0) {
+            return None;
+        }
+        let lattice = Lattice::through(&self.centre, self.extent, spread(rows).view())?;
+        let (form, depth) =
+            (Form::Whole((lattice.step / self.scale) as f32), self.depth.div_ceil(2));
+        Some(Self { form, depth, lattice: Some(lattice), ..self.clone() })
+    }
+
     fn extent(&self, rows: Samples<'_>) -> f64 {
         let step = (1 << 17) / self.depth + 1;
         let parts = (0..rows.n_rows()).into_par_iter().step_by(step).map(|first| {
@@ -104,7 +122,8 @@ impl Frame {
         parts.reduce(|| 0.0, f64::max)
     }
 
-    /// Writes a row's coordinates to `point`, and returns half its squared length.
+    /// Writes a row's coordinates to `point`, and returns half its squared length; on a lattice,
+    /// the bits of what [`Lattice::place`] returns.
     #[inline(always)]
     pub(crate) fn place(
         &self,
@@ -120,9 +139,19 @@ impl Frame {
             }
             return 0.0;
         }
+        let row = rows.row(row, scratch);
+        match self.lattice {
+            Some(lattice) => f32::from_bits(lattice.place(&self.centre, row, point)),
+            None => self.place_floats(row, point),
+        }
+    }
+
+    /// As [`Frame::place`], with one coordinate per feature whatever the form.
+    #[inline(always)]
+    pub(super) fn place_floats(&self, row: &[f64], point: &mut [f32]) -> f32 {
         let (shrink, reach) = (self.scale.recip(), self.reach);
         let maps = self.centre.iter().zip(&self.stretch);
-        for ((out, value), (centre, by)) in point.iter_mut().zip(rows.row(row, scratch)).zip(maps) {
+        for ((out, value), (centre, by)) in point.iter_mut().zip(row).zip(maps) {
             let coordinate = (value - centre) * by * shrink;
             let below = if coordinate < reach { coordinate } else { reach };
             *out = if below > -reach { below } else { -reach } as f32;
@@ -179,12 +208,17 @@ impl Frame {
     }
 }
 
-/// The medians of an even spread of rows. Unlike a mean, they ignore outliers and keep whole
+/// A few rows, evenly spread.
+fn spread(rows: Samples<'_>) -> OwnedSamples {
+    let count = rows.n_rows().min(31);
+    rows.select(&Vec::from_iter((0..count).map(|i| i * rows.n_rows() / count)))
+}
+
+/// The medians of a spread of rows. Unlike a mean, they ignore outliers and keep whole
 /// numbers whole.
 fn medians(rows: Samples<'_>) -> Vec<f64> {
-    let count = rows.n_rows().min(31);
-    let picked = rows.select(&Vec::from_iter((0..count).map(|i| i * rows.n_rows() / count)));
-    let (mut scratch, mut column) = (Vec::new(), Vec::new());
+    let picked = spread(rows);
+    let (count, mut scratch, mut column) = (picked.view().n_rows(), Vec::new(), Vec::new());
     let values = picked.view().values(&mut scratch);
     let median = |feature: usize| {
         column.clear();

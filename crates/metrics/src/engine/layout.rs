@@ -1,9 +1,10 @@
-//! Rows as the kernel reads them: feature by feature, many rows side by side.
+//! Reference rows as the kernel reads them: feature by feature, many rows side by side.
 
 use etalon_core::Samples;
 use rayon::prelude::*;
 
 use super::Frame;
+use super::lattice::STRAY;
 use crate::simd::{dispatch, level};
 
 /// Reference rows side by side: two vectors of the widest kind.
@@ -14,6 +15,8 @@ pub(crate) const TILE: usize = 12;
 pub(crate) const WIDEST_BLOCK: usize = 256;
 /// Packing fewer lines than this is not worth waking another thread.
 const LINES_PER_TASK: usize = 2048;
+/// Fewer neighbouring rows than this are copied one by one.
+const SHORTEST_RUN: usize = 6;
 
 /// One feature of the rows of a panel.
 #[derive(Debug, Clone, Copy, Default)]
@@ -45,12 +48,28 @@ impl Panels {
 
     pub(crate) fn select(&self, rows: &[usize]) -> Self {
         Self::build(rows.len(), self.depth, |first, len, lines| {
-            for (lane, &row) in rows[first..first + len].iter().enumerate() {
-                for (line, value) in lines.iter_mut().zip(self.row(row)) {
-                    line.0[lane] = value;
+            let mut lane = 0;
+            for run in rows[first..first + len].chunk_by(|a, b| a + 1 == *b && b % PANEL != 0) {
+                if run.len() < SHORTEST_RUN {
+                    for (lane, &row) in (lane..).zip(run) {
+                        lines.iter_mut().zip(self.row(row)).for_each(|(line, v)| line.0[lane] = v);
+                    }
+                } else {
+                    let source = self.lines_of(run[run.len() - 1]);
+                    for (line, source) in lines.iter_mut().zip(source) {
+                        let values = &source.0[run[0] % PANEL..][..run.len()];
+                        line.0[lane..][..run.len()].copy_from_slice(values);
+                    }
                 }
+                lane += run.len();
             }
         })
+    }
+
+    /// Whether a row that was packed on a lattice is not on it.
+    pub(super) fn strays(&self) -> bool {
+        let mut squares = self.lines.iter().step_by(self.depth + 1).flat_map(|line| line.0);
+        squares.any(|square| square.to_bits() == STRAY)
     }
 
     /// The same rows in `depth` other coordinates, which `convert` writes for each panel.
@@ -88,75 +107,19 @@ impl Panels {
 
     /// A row's half squared length, then its coordinates.
     #[inline(always)]
-    fn row(&self, row: usize) -> impl Iterator<Item = f32> {
+    pub(super) fn row(&self, row: usize) -> impl Iterator<Item = f32> {
+        self.lines_of(row).iter().map(move |line| line.0[row % PANEL])
+    }
+
+    #[inline(always)]
+    fn lines_of(&self, row: usize) -> &[Line] {
         assert!(row < self.n_rows, "row {row} is out of range");
-        let lines = &self.lines[row / PANEL * (self.depth + 1)..][..self.depth + 1];
-        lines.iter().map(move |line| line.0[row % PANEL])
+        &self.lines[row / PANEL * (self.depth + 1)..][..self.depth + 1]
     }
 }
 
 impl std::fmt::Debug for Panels {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "Panels({} x {})", self.n_rows, self.depth)
-    }
-}
-
-/// Queries, packed for the vector kernels.
-#[derive(Debug, Clone)]
-pub struct Batch {
-    n_rows: usize,
-    pub(crate) depth: usize,
-    /// Laid out as panels are, but a tile wide.
-    lines: Vec<[f32; TILE]>,
-}
-
-/// Up to [`TILE`] queries of a batch.
-#[derive(Clone, Copy)]
-pub(crate) struct Tile<'a> {
-    pub(crate) n_rows: usize,
-    pub(crate) half_squares: &'a [f32; TILE],
-    pub(crate) lines: &'a [[f32; TILE]],
-}
-
-impl Batch {
-    fn blank(n_rows: usize, depth: usize) -> Self {
-        Self { n_rows, depth, lines: vec![[0.0; TILE]; n_rows.div_ceil(TILE) * (depth + 1)] }
-    }
-
-    #[inline(always)]
-    fn set(&mut self, query: usize, values: impl Iterator<Item = f32>) {
-        for (line, value) in self.lines[query / TILE * (self.depth + 1)..].iter_mut().zip(values) {
-            line[query % TILE] = value;
-        }
-    }
-
-    pub(crate) fn pack(frame: &Frame, rows: Samples<'_>) -> Self {
-        let mut batch = Self::blank(rows.n_rows(), frame.depth);
-        let (mut scratch, mut point) = (Vec::new(), vec![0.0; frame.depth + 1]);
-        dispatch!(level(), _ => for query in 0..rows.n_rows() {
-            point[0] = frame.place(rows, query, &mut scratch, &mut point[1..]);
-            batch.set(query, point.iter().copied());
-        });
-        batch
-    }
-
-    pub(crate) fn gather(panels: &Panels, rows: &[usize]) -> Self {
-        let mut batch = Self::blank(rows.len(), panels.depth);
-        for (query, &row) in rows.iter().enumerate() {
-            batch.set(query, panels.row(row));
-        }
-        batch
-    }
-
-    /// The number of queries.
-    pub fn n_rows(&self) -> usize {
-        self.n_rows
-    }
-
-    #[inline(always)]
-    pub(crate) fn tile(&self, tile: usize) -> Tile<'_> {
-        let lines = &self.lines[tile * (self.depth + 1)..][..self.depth + 1];
-        let n_rows = TILE.min(self.n_rows - tile * TILE);
-        Tile { n_rows, half_squares: &lines[0], lines: &lines[1..] }
     }
 }

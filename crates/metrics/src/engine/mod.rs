@@ -10,7 +10,9 @@
 //! the centre. Beyond that a value is good to about 1e-7 × √features relative, or 30 times that
 //! for the Euclidean metric on many features, where all but near pairs are computed from dot
 //! products. Equal rows give exactly 0. A query too far out for `f32` is drawn in to the edge of
-//! its range. For `f64` distances use [`map_distances`](crate::map_distances).
+//! its range. Many features that all move by one step, as pixels do, are multiplied exactly in
+//! integers; a value counts as on a step if it is as near as storing it in `f32` would leave it.
+//! For `f64` distances use [`map_distances`](crate::map_distances).
 //!
 //! ```
 //! use etalon_metrics::engine::Engine;
@@ -31,9 +33,12 @@
 //! # Ok::<(), etalon_metrics::Error>(())
 //! ```
 
+mod batch;
 mod frame;
+mod lattice;
 pub(crate) mod layout;
 pub(crate) mod scattered;
+mod sparse;
 pub(crate) mod term;
 mod tile;
 
@@ -45,8 +50,9 @@ use rayon::prelude::*;
 
 use crate::Metric;
 use crate::space::{Gauge, Rows, Space};
+pub use batch::Batch;
+pub(crate) use batch::Tile;
 pub(crate) use frame::{Frame, Slack};
-pub use layout::Batch;
 use layout::{PANEL, Panels, TILE, WIDEST_BLOCK};
 use term::Form;
 
@@ -100,7 +106,10 @@ impl Engine {
 
     pub(crate) fn pack(space: Arc<Space>, form: Form, embedded: Samples<'_>) -> Result<Self> {
         let frame = Frame::fit(&space.gauge, form, embedded)?;
-        Ok(Self { space, panels: Panels::pack(&frame, embedded), frame: Arc::new(frame) })
+        let packed = |frame: Frame| (Panels::pack(&frame, embedded), frame);
+        let whole = frame.on_lattice(embedded).map(packed).filter(|(panels, _)| !panels.strays());
+        let (panels, frame) = whole.unwrap_or_else(|| packed(frame));
+        Ok(Self { space, panels, frame: Arc::new(frame) })
     }
 
     /// An engine on the given reference rows, in that order. It yields the same values for them,
@@ -146,7 +155,7 @@ impl Engine {
     /// # Panics
     /// Like slice indexing, if a row is out of range.
     pub fn batch_of(&self, rows: &[usize]) -> Batch {
-        Batch::gather(&self.panels, rows)
+        Batch::gather(self.frame.form, &self.panels, rows)
     }
 
     /// Runs `each(rows, batch)` over successive batches of `queries` on the thread pool, and
@@ -170,8 +179,8 @@ impl Engine {
     }
 
     /// Hands `consume` the values between `batch` and the reference rows in `columns`, on this
-    /// thread. Each query meets its columns in ascending order. Blocks end at fixed multiples of
-    /// 32 columns, so sums that follow them do not depend on the batch.
+    /// thread. Each query meets its columns in ascending order. Blocks end at fixed columns,
+    /// so sums that follow them do not depend on the batch.
     ///
     /// # Panics
     /// If `columns` is out of range, or the batch was packed by an unrelated engine of another
@@ -180,14 +189,18 @@ impl Engine {
         self.walk(batch, columns, &mut consume);
     }
 
+    /// Blocks end at the multiples of this many columns: 32 to 256.
+    pub fn block_width(&self) -> usize {
+        // The panels of one block stay in the second-level cache while all tiles pass over them.
+        (3200 / self.panels.depth).clamp(1, WIDEST_BLOCK / PANEL) * PANEL
+    }
+
     /// Not generic, so that the loop is compiled here and not in the caller's crate.
     fn walk(&self, batch: &Batch, columns: Range<usize>, consume: &mut dyn FnMut(Block<'_>)) {
         assert!(columns.end <= self.n_rows(), "the columns are out of range");
         assert_eq!(batch.depth, self.panels.depth, "the batch is another engine's");
         let mut buffer = BlockBuffer([0.0; _]);
-        // The panels of one block stay in the second-level cache while all tiles pass over them.
-        let width = (3200 / self.panels.depth).clamp(1, WIDEST_BLOCK / PANEL) * PANEL;
-        let mut start = columns.start;
+        let (mut start, width) = (columns.start, self.block_width());
         while start < columns.end {
             let end = columns.end.min((start / width + 1) * width);
             let panels = start / PANEL..end.div_ceil(PANEL);

@@ -16,6 +16,8 @@ pub(crate) enum Form {
     Expanded,
     /// `Expanded`, with near pairs redone as `Squares`.
     Refined,
+    /// `Expanded` in integers, on a lattice whose step is this long.
+    Whole(f32),
     Squares,
     Absolute,
     Largest,
@@ -54,6 +56,11 @@ impl Form {
             (None, Gauge::Minkowski(_)) => Some(Self::Largest),
             (form, _) => form,
         }
+    }
+
+    /// Whether it sums products, so that a coordinate of 0 adds nothing.
+    pub(crate) fn multiplies(self) -> bool {
+        matches!(self, Self::Expanded | Self::Refined | Self::Whole(_) | Self::Products)
     }
 
     /// The form that sums the same terms without cancellation.
@@ -124,6 +131,18 @@ impl Term for RealPower {
     fn add<S: Simd>(self, sum: S::f32s, q: S::f32s, x: S::f32s) -> S::f32s {
         let u = (x - q).abs();
         u.simd_ge(f32::MIN_POSITIVE).select(sum + exp::<S>(ln::<S>(u) * self.0), sum)
+    }
+}
+
+/// Each lane holds two 16-bit coordinates, and the running value is an integer.
+#[derive(Clone, Copy)]
+pub(crate) struct WholeProducts;
+
+impl Term for WholeProducts {
+    #[inline(always)]
+    fn add<S: Simd>(self, sum: S::f32s, q: S::f32s, x: S::f32s) -> S::f32s {
+        let products = q.bitcast::<S::i16s>().pairwise_dot_product(x.bitcast::<S::i16s>());
+        (sum.bitcast::<S::i32s>() + products).bitcast()
     }
 }
 

@@ -8,9 +8,9 @@ use super::rank::Ranker;
 use super::shortlist::{Admit, Shortlist};
 use super::sketch::Point;
 use super::{Index, Neighbour, Queries, Screen, Tree, Want};
-use crate::engine::layout::{Batch, TILE};
+use crate::engine::layout::TILE;
 use crate::engine::term::Form;
-use crate::engine::{Engine, Slack};
+use crate::engine::{Batch, Engine, Slack};
 use crate::simd::{dispatch, level};
 use crate::space::{Gauge, Rows};
 

@@ -7,9 +7,9 @@
 use rayon::prelude::*;
 
 use super::shortlist::Shortlist;
-use crate::engine::Engine;
-use crate::engine::layout::{Batch, Line, PANEL, Panels, TILE, Tile};
+use crate::engine::layout::{Line, PANEL, Panels, TILE};
 use crate::engine::term::{self, Form, Term};
+use crate::engine::{Batch, Engine, Tile};
 use crate::simd::prelude::*;
 use crate::simd::{dispatch, level};
 

@@ -1,14 +1,15 @@
 //! Fitted functions f(x) = Σ αᵢ k(xᵢ, x) + b that share their rows xᵢ.
 
+mod terms;
+
 use etalon_core::{Error, OwnedSamples, Progress, Result, Samples};
-use etalon_metrics::simd::prelude::*;
 use etalon_metrics::simd::{dispatch, level};
-use fearless_simd::{f32x16, f64x8};
 use rayon::prelude::*;
 
 use crate::Kernel;
 use crate::kernel::out_of_range;
-use crate::packed::{Packed, TILE, Tile};
+use crate::packed::{Packed, TILE, WIDTH};
+use terms::{Column, Terms, transpose};
 
 /// One or more fitted functions f(x) = Σ αᵢ k(xᵢ, x) + b on a common set of rows xᵢ.
 ///
@@ -18,10 +19,9 @@ use crate::packed::{Packed, TILE, Tile};
 #[cfg_attr(feature = "serde", serde(try_from = "Saved", into = "Saved"))]
 pub struct Expansion {
     saved: Saved,
+    /// Its rows are in the order of `terms`.
     packed: Option<Packed>,
-    /// The terms of row i are `terms[starts[i]..starts[i + 1]]`: a function and its coefficient.
-    starts: Vec<usize>,
-    terms: Vec<(usize, f64)>,
+    terms: Terms,
 }
 
 /// One function of an [`Expansion`].
@@ -147,17 +147,13 @@ impl TryFrom<Saved> for Expansion {
         } else {
             Packed::new(&saved.kernel, saved.gamma, rows)?
         };
-        let mut starts = vec![0; rows.n_rows() + 1];
-        saved.functions.iter().flat_map(|f| &f.rows).for_each(|&row| starts[row + 1] += 1);
-        (0..rows.n_rows()).for_each(|row| starts[row + 1] += starts[row]);
-        let (mut next, mut terms) = (starts.clone(), vec![(0, 0.0); starts[rows.n_rows()]]);
-        for (at, function) in saved.functions.iter().enumerate() {
-            for (row, alpha) in function.terms() {
-                terms[next[row]] = (at, alpha);
-                next[row] += 1;
-            }
-        }
-        Ok(Self { saved, packed, starts, terms })
+        let width = packed.as_ref().map_or(WIDTH, |packed| packed.engine.block_width());
+        let terms = Terms::new(&saved.functions, rows.n_rows(), width);
+        let reordered = |packed: Packed| match terms.order.is_sorted() {
+            true => packed,
+            false => packed.select(&terms.order),
+        };
+        Ok(Self { packed: packed.map(reordered), terms, saved })
     }
 }
 
@@ -166,11 +162,6 @@ impl From<Expansion> for Saved {
         expansion.saved
     }
 }
-
-/// One function's sums for the queries of a tile, padded to two vectors.
-#[derive(Clone, Copy)]
-#[repr(align(64))]
-struct Sums([f64; 16]);
 
 /// Takes one row's function values, a scratch buffer, and the list to append to.
 type Keep<'a, T> = dyn Fn(&[f64], &mut Vec<f64>, &mut Vec<T>) + Sync + 'a;
@@ -235,8 +226,8 @@ impl Expansion {
         let scaled = self.feature_scales().map(|scales| scale_features(x, scales)).transpose()?;
         let x = scaled.as_ref().map_or(x, OwnedSamples::view);
         let n_functions = self.functions().len();
-        let blank = |n_rows: usize| vec![Sums([0.0; _]); n_rows.div_ceil(TILE) * n_functions];
-        let finish = |sums: &[Sums], n_rows: usize, unit: f64| {
+        let blank = |n_rows: usize| vec![Column::default(); n_rows.div_ceil(TILE) * n_functions];
+        let finish = |sums: &[Column], n_rows: usize, unit: f64| {
             let (mut kept, mut values) = (Vec::with_capacity(n_rows), vec![0.0; n_functions]);
             let mut scratch = Vec::new();
             for query in 0..n_rows {
@@ -253,10 +244,13 @@ impl Expansion {
         };
         let parts: Vec<Result<Vec<T>>> = match &self.packed {
             Some(packed) => packed.engine.scan(x, &Progress::new(), |_, batch| {
-                let mut sums = blank(batch.n_rows());
+                let (mut sums, mut block) = (blank(batch.n_rows()), self.blank_block());
                 packed.tiles(packed.shape, batch, 0..self.rows().n_rows(), &mut |tile| {
                     let sums = &mut sums[tile.first / TILE * n_functions..];
-                    dispatch!(level(), simd => self.add_tile(simd, &tile, sums));
+                    dispatch!(level(), simd => {
+                        transpose(simd, &tile, &mut block);
+                        self.terms.add(simd, tile.columns.start, &block, sums);
+                    });
                 });
                 finish(&sums, batch.n_rows(), packed.unit)
             })?,
@@ -277,55 +271,22 @@ impl Expansion {
         Ok(all)
     }
 
-    /// Turns the tile on its side, 16 columns at a time, so that each term is added to all queries
-    /// at once, and a row costs only as much as it has terms.
-    #[inline(always)]
-    fn add_tile<S: Simd>(&self, simd: S, tile: &Tile<'_>, sums: &mut [Sums]) {
-        for first in tile.columns.clone().step_by(16) {
-            let mut square = [f32x16::splat(simd, 0.0); 16];
-            for (query, vector) in square[..TILE].iter_mut().enumerate() {
-                if let Some(values) = tile.values.get(query) {
-                    *vector = f32x16::from_slice(simd, &values[first - tile.columns.start..][..16]);
-                }
-            }
-            let square = shuffle(shuffle(shuffle(shuffle(square))));
-            for (row, column) in (first..tile.columns.end).zip(&square) {
-                self.add_column(simd, row, column.widen().into(), sums);
-            }
-        }
-    }
-
-    fn add_in_double(&self, queries: Samples<'_>, sums: &mut [Sums]) -> Result<()> {
+    fn add_in_double(&self, queries: Samples<'_>, sums: &mut [Column]) -> Result<()> {
         let n_rows = self.rows().n_rows();
         let matrix = self.kernel().matrix(self.gamma(), queries, self.rows())?;
-        dispatch!(level(), simd => for row in 0..n_rows {
-            let mut column = [0.0; 16];
-            column.iter_mut().zip(matrix.chunks(n_rows)).for_each(|(value, k)| *value = k[row]);
-            let halves = [f64x8::from_slice(simd, &column[..8]), f64x8::from_slice(simd, &column[8..])];
-            self.add_column(simd, row, halves, sums);
-        });
+        let mut block = self.blank_block();
+        for (at, rows) in self.terms.order.chunks(self.terms.width).enumerate() {
+            for (column, &row) in block.iter_mut().zip(rows) {
+                column.0.iter_mut().zip(matrix.chunks(n_rows)).for_each(|(out, k)| *out = k[row]);
+            }
+            dispatch!(level(), simd => self.terms.add(simd, at * self.terms.width, &block, sums));
+        }
         Ok(())
     }
 
-    /// Adds one row's kernel values to every function that uses the row.
-    #[inline(always)]
-    fn add_column<S: Simd>(&self, simd: S, row: usize, column: [f64x8<S>; 2], sums: &mut [Sums]) {
-        for &(function, alpha) in &self.terms[self.starts[row]..self.starts[row + 1]] {
-            for (sums, values) in sums[function].0.chunks_exact_mut(8).zip(column) {
-                values.mul_add(alpha, f64x8::from_slice(simd, sums)).store_slice(sums);
-            }
-        }
+    fn blank_block(&self) -> Vec<Column> {
+        vec![Column::default(); self.terms.width.min(self.terms.order.len().next_multiple_of(4))]
     }
-}
-
-/// Interleaves the first half of the rows with the second. Four times over, that transposes them.
-#[inline(always)]
-fn shuffle<S: Simd>(rows: [f32x16<S>; 16]) -> [f32x16<S>; 16] {
-    let mut shuffled = rows;
-    for i in 0..8 {
-        (shuffled[2 * i], shuffled[2 * i + 1]) = rows[i].interleave(rows[i + 8]);
-    }
-    shuffled
 }
 
 pub(crate) fn scale_features(x: Samples<'_>, scales: &[f64]) -> Result<OwnedSamples> {
