@@ -35,7 +35,12 @@ pub(crate) fn yes_or_no(cell: &str) -> Option<bool> {
 /// A number as programs write it. It may be infinite, but is never NaN.
 #[inline]
 pub(crate) fn plain_number(cell: &str) -> Option<f64> {
-    fast_float2::parse(cell).ok().filter(|value: &f64| !value.is_nan())
+    // Signs come in no order, and a branch on them would cost as much as the digits do.
+    let is_negative = cell.as_bytes().first() == Some(&b'-');
+    let unsigned = &cell.as_bytes()[usize::from(is_negative)..];
+    let size: f64 = fast_float2::parse(unsigned).ok()?;
+    let is_sound = !size.is_nan() & !(is_negative & matches!(unsigned[0], b'-' | b'+'));
+    is_sound.then(|| f64::from_bits(size.to_bits() | u64::from(is_negative) << 63))
 }
 
 /// A number as people and spreadsheets write it: with thousands parted, a currency or percent

@@ -104,18 +104,11 @@ impl Reader {
     pub fn read(&mut self, most: usize) -> Result<Sheet> {
         let (mut sheet, first, mut n_bytes) = (self.parser.blank.clone(), self.n_rows, 0);
         while self.n_rows - first < most && !self.is_spent() {
-            let mut parts = Vec::new();
-            n_bytes += self.advance(most - (self.n_rows - first), true, &mut parts)?;
+            n_bytes += self.advance(most - (self.n_rows - first), true, &mut sheet)?;
             self.fault.take().map_or(Ok(()), Err)?;
             let n_cells = (self.n_rows - first) * self.parser.blank.names().len();
             if n_bytes as u64 > MOST_BYTES || n_cells > MOST_CELLS {
                 return Err(too_large(self.parser.blank.file()));
-            }
-            let is_first = sheet.n_rows() == 0;
-            sheet.append(parts);
-            // Growing by steps would copy the text again at each.
-            if let (true, usize::MAX, Some(source)) = (is_first, most, &self.source) {
-                sheet.reserve(source.size() as usize / (n_bytes + 1) * 9 / 8);
             }
         }
         Ok(sheet)
@@ -127,13 +120,11 @@ impl Reader {
     /// # Errors
     /// As [`Reader::read`].
     pub fn read_arrived(&mut self, most: usize) -> Result<Sheet> {
-        let mut parts = Vec::new();
-        while parts.is_empty() && (self.fault.is_some() || !self.is_spent()) {
-            self.fault.take().map_or(Ok(()), Err)?;
-            self.advance(most.max(1), false, &mut parts)?;
-        }
         let mut sheet = self.parser.blank.clone();
-        sheet.append(parts);
+        while sheet.n_rows() == 0 && (self.fault.is_some() || !self.is_spent()) {
+            self.fault.take().map_or(Ok(()), Err)?;
+            self.advance(most.max(1), false, &mut sheet)?;
+        }
         Ok(sheet)
     }
 
@@ -141,14 +132,14 @@ impl Reader {
         self.ended && self.pending.is_empty()
     }
 
-    /// Parses up to `most` more rows into `parts`, and returns the bytes that they took.
-    fn advance(&mut self, most: usize, waits: bool, parts: &mut Vec<Sheet>) -> Result<usize> {
+    /// Parses up to `most` more rows into `sheet`, and returns the bytes that they took.
+    fn advance(&mut self, most: usize, waits: bool, sheet: &mut Sheet) -> Result<usize> {
         // Each piece has buffers for each column, so a wide table needs long pieces.
         let mut piece_len = (self.parser.blank.names().len() << 9).max(1 << 18);
         let mut wanted = if waits { 4 * rayon::current_num_threads() * piece_len } else { 1 };
         loop {
             self.fill(wanted)?;
-            let n_taken = self.parse_pending(piece_len, most, parts);
+            let n_taken = self.parse_pending(piece_len, most, sheet);
             if n_taken > 0 || self.is_spent() {
                 self.pending.drain(..n_taken);
                 return Ok(n_taken);
@@ -186,10 +177,12 @@ impl Reader {
 
     /// Parses pieces side by side, as if each began with a row. Those after one that proves to
     /// end inside a quote are dropped, and parsed again next time.
-    fn parse_pending(&mut self, piece_len: usize, most: usize, parts: &mut Vec<Sheet>) -> usize {
+    fn parse_pending(&mut self, piece_len: usize, most: usize, sheet: &mut Sheet) -> usize {
         let (pieces, first) = (self.parser.cut(&self.pending, piece_len, self.ended), self.n_rows);
         let parsed = pieces.par_iter().enumerate().map(|(at, piece)| {
-            self.parser.parse(piece, most, self.ended && at + 1 == pieces.len())
+            let mut part = self.parser.parse(piece, most, self.ended && at + 1 == pieces.len());
+            part.block.shrink();
+            part
         });
         let mut n_taken = 0;
         for (mut part, piece) in Vec::from_par_iter(parsed).into_iter().zip(pieces) {
@@ -200,7 +193,7 @@ impl Reader {
             self.n_rows += part.n_rows;
             self.n_lines += part.n_lines;
             (n_taken, self.fault) = (n_taken + part.n_bytes, part.fault);
-            parts.extend(Some(part.sheet).filter(|sheet| sheet.n_rows() > 0));
+            sheet.append(part.block);
             if part.n_bytes < piece.len() || self.fault.is_some() {
                 break;
             }

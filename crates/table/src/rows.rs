@@ -2,6 +2,7 @@
 
 use std::mem::replace;
 
+use crate::block::Block;
 use crate::layout::Layout;
 use crate::sparse::Spreader;
 use crate::{Error, Result, Sheet};
@@ -30,21 +31,41 @@ pub(crate) fn count_lines(text: &[u8], line_end: u8) -> u64 {
     memchr::memchr_iter(line_end, text).count() as u64
 }
 
-/// Looks at eight bytes at once. Cells are too short for a call of `memchr` each.
-#[inline]
-fn for_each_position(byte: u8, text: &[u8], mut each: impl FnMut(usize)) {
-    const LOW_BITS: u64 = u64::from_ne_bytes([0x7f; 8]);
-    let (words, rest) = text.as_chunks::<8>();
-    for (at, word) in words.iter().enumerate() {
-        let differences = u64::from_le_bytes(*word) ^ u64::from_ne_bytes([byte; 8]);
-        // The top bit of each byte that is 0.
-        let mut found = !(((differences & LOW_BITS) + LOW_BITS) | differences | LOW_BITS);
-        while found != 0 {
-            each(8 * at + found.trailing_zeros() as usize / 8);
-            found &= found - 1;
+/// Where cells end. They are too short for a call of `memchr` each, so 64 bytes are marked at once.
+struct Ends<'a> {
+    text: &'a [u8],
+    dialect: Dialect,
+    /// The first byte that is not marked yet, and a bit for each end in the 64 before it.
+    next: usize,
+    marks: u64,
+}
+
+impl Ends<'_> {
+    /// The next delimiter or line end, or else the end of the text.
+    #[inline]
+    fn next(&mut self) -> usize {
+        /// Multiplying by this gathers the lowest bits of eight bytes in the highest byte.
+        const GATHER: u64 = 0x0102_0408_1020_4080;
+        let Dialect { delimiter, line_end } = self.dialect;
+        while self.marks == 0 {
+            let Some(rest) = self.text.get(self.next..) else { return self.text.len() };
+            let mut flags = [0; 64];
+            let flag = |(flag, &byte): (&mut u8, &u8)| {
+                *flag = u8::from((byte == delimiter) | (byte == line_end))
+            };
+            match rest.first_chunk::<64>() {
+                Some(bytes) => flags.iter_mut().zip(bytes).for_each(flag),
+                None => flags.iter_mut().zip(rest).for_each(flag),
+            }
+            for (at, flags) in flags.as_chunks().0.iter().enumerate() {
+                self.marks |= (u64::from_le_bytes(*flags).wrapping_mul(GATHER) >> 56) << (8 * at);
+            }
+            self.next += 64;
         }
+        let end = self.next - 64 + self.marks.trailing_zeros() as usize;
+        self.marks &= self.marks - 1;
+        end
     }
-    (text.len() - rest.len()..text.len()).filter(|&at| text[at] == byte).for_each(each);
 }
 
 /// Drops padding, and the quotes that padding hid from the CSV parser.
@@ -72,7 +93,7 @@ pub(crate) struct Parser {
 
 /// The rows at the start of a piece, numbered from there.
 pub(crate) struct Part {
-    pub(crate) sheet: Sheet,
+    pub(crate) block: Block,
     /// These count the row of any fault too.
     pub(crate) n_rows: usize,
     pub(crate) n_lines: u64,
@@ -83,7 +104,10 @@ pub(crate) struct Part {
 impl Part {
     /// Numbers the rows as coming after this many.
     pub(crate) fn follow(&mut self, n_rows: usize, n_lines: u64) {
-        self.sheet.move_down(n_rows, n_lines);
+        self.block
+            .places
+            .iter_mut()
+            .for_each(|place| *place = (place.0 + n_rows, place.1 + n_lines));
         if let Some(Error { row: Some((row, line)), .. }) = &mut self.fault {
             (*row, *line) = (*row + n_rows, *line + n_lines);
         }
@@ -126,10 +150,10 @@ impl Parser {
         let line_end = self.dialect.line_end;
         // A piece of empty lines must not reserve a cell of each column for each of them.
         let n_rows = (count_lines(piece, line_end) as usize).min(most);
-        let sheet = self
-            .blank
-            .with_capacity(n_rows.min(piece.len() / self.blank.names().len()), piece.len());
-        let mut part = Part { sheet, n_rows: 0, n_lines: 0, n_bytes: 0, fault: None };
+        let n_columns = self.blank.names().len();
+        let block =
+            Block::with_capacity(n_columns, n_rows.min(piece.len() / n_columns), piece.len());
+        let mut part = Part { block, n_rows: 0, n_lines: 0, n_bytes: 0, fault: None };
         if self.sparse.is_none()
             && memchr::memchr(b'"', piece).is_none()
             && let Ok(text) = str::from_utf8(piece)
@@ -142,7 +166,7 @@ impl Parser {
             if let Some(sparse) = &self.sparse {
                 let len = memchr::memchr(line_end, rest).map_or(rest.len(), |at| at + 1);
                 let place = part.next_place();
-                let was_row = sparse.push(&rest[..len], place, &mut part.sheet);
+                let was_row = sparse.push(&rest[..len], place, &self.blank, &mut part.block);
                 part.pass(len, 1, was_row);
             } else if rest[0] == line_end {
                 part.pass(1, 1, Ok(false));
@@ -161,7 +185,7 @@ impl Parser {
                     {
                         Err(fault)
                     }
-                    Ok(_) => self.push(record.iter(), record.len(), place, &mut part.sheet),
+                    Ok(_) => self.push(record.iter(), record.len(), place, &mut part.block),
                     Err(_) => Err(Error::not_text(self.blank.file())),
                 };
                 part.pass(raw.len(), n_lines, was_row);
@@ -172,17 +196,22 @@ impl Parser {
 
     /// Text without quotes needs no parser, and is cut twice as fast.
     fn split(&self, text: &str, most: usize, mut part: Part) -> Part {
-        let (Dialect { delimiter, line_end }, mut cells) = (self.dialect, Vec::new());
+        let (dialect, mut cells) = (self.dialect, Vec::new());
+        let mut ends = Ends { text: text.as_bytes(), dialect, next: 0, marks: 0 };
         while part.n_bytes < text.len() && part.n_rows < most && part.fault.is_none() {
-            let (rest, mut start) = (&text[part.n_bytes..], 0);
-            let len = memchr::memchr(line_end, rest.as_bytes()).unwrap_or(rest.len());
+            let mut start = part.n_bytes;
             cells.clear();
-            let mut cut = |end: usize| cells.push(&rest[replace(&mut start, end + 1)..end]);
-            for_each_position(delimiter, &rest.as_bytes()[..len], &mut cut);
-            cut(len);
+            let after = loop {
+                let end = ends.next();
+                cells.push(&text[replace(&mut start, end + 1)..end]);
+                match text.as_bytes().get(end) {
+                    Some(&byte) if byte == dialect.delimiter => {}
+                    after => break after,
+                }
+            };
             let was_row =
-                self.push(cells.iter().copied(), cells.len(), part.next_place(), &mut part.sheet);
-            part.pass(start.min(rest.len()), u64::from(len < rest.len()), was_row);
+                self.push(cells.iter().copied(), cells.len(), part.next_place(), &mut part.block);
+            part.pass(start.min(text.len()) - part.n_bytes, after.is_some().into(), was_row);
         }
         part
     }
@@ -204,14 +233,14 @@ impl Parser {
         Some(Error::new(self.blank.file(), "a quote opens here and is not closed").in_column(name))
     }
 
-    /// Adds the record to `sheet` if it is a row.
+    /// Adds the record to `block` if it is a row.
     #[inline]
     fn push<'a>(
         &self,
         record: impl Iterator<Item = &'a str> + Clone,
         n_cells: usize,
         place: (usize, u64),
-        sheet: &mut Sheet,
+        block: &mut Block,
     ) -> Result<bool> {
         let (file, names) = (self.blank.file(), self.blank.names());
         let cells = || record.clone().map(clean);
@@ -230,7 +259,7 @@ impl Parser {
                 .into_iter()
                 .fold(error, |error, name| error.in_column(name)));
         }
-        sheet.push(place, cells());
+        block.push(place, cells());
         Ok(true)
     }
 }

@@ -4,20 +4,19 @@ use std::collections::{HashMap, HashSet};
 use std::fmt::Display;
 use std::sync::Arc;
 
-use rayon::prelude::*;
-
+use crate::block::Block;
 use crate::error::quoted;
 use crate::layout::Layout;
-use crate::limits::MOST_CELLS;
 use crate::{Case, DateOrder, Decimal, Error, Format, Result};
 
 /// Rows of a file, as text without its padding.
 #[derive(Debug, Clone)]
 pub struct Sheet {
     heading: Arc<Heading>,
-    columns: Vec<Cells>,
-    /// Each row's number and line in the file.
-    places: Vec<(usize, u64)>,
+    /// They stay as they were parsed: joining them would copy all text again.
+    blocks: Vec<Block>,
+    /// Each block's first row, and then the number of rows.
+    starts: Vec<usize>,
 }
 
 #[derive(Debug)]
@@ -33,12 +32,6 @@ pub(crate) struct Heading {
     pub(crate) decimal: Option<Decimal>,
     pub(crate) dates: Option<DateOrder>,
     pub(crate) case: Case,
-}
-
-#[derive(Debug, Clone, Default)]
-struct Cells {
-    text: String,
-    ends: Vec<u32>,
 }
 
 impl Sheet {
@@ -59,7 +52,6 @@ impl Sheet {
         }
         let (has_header, delimiter) = (layout.has_header, layout.dialect.delimiter);
         let unnamed = layout.names.first().is_some_and(|name| matches!(&**name, "" | "Unnamed: 0"));
-        let columns = vec![Cells::default(); names.len()];
         let has_index = has_header && unnamed;
         let heading = Heading {
             file: file.into(),
@@ -72,62 +64,31 @@ impl Sheet {
             dates,
             case,
         };
-        Ok(Self { heading: Arc::new(heading), columns, places: Vec::new() })
+        Ok(Self::without_rows(Arc::new(heading)))
     }
 
-    /// No rows yet, but room for about this many, with this much text in all.
-    pub(crate) fn with_capacity(&self, n_rows: usize, n_bytes: usize) -> Self {
-        let cells = |_| Cells {
-            text: String::with_capacity(n_bytes / self.columns.len()),
-            ends: Vec::with_capacity(n_rows),
-        };
-        let (heading, columns) = (Arc::clone(&self.heading), self.columns.iter().map(cells));
-        Self { heading, columns: columns.collect(), places: Vec::with_capacity(n_rows) }
+    fn without_rows(heading: Arc<Heading>) -> Self {
+        Self { heading, blocks: Vec::new(), starts: vec![0] }
     }
 
-    /// The limit on a table's text keeps each column's within `u32`.
+    /// Adds the rows of a block with this sheet's columns.
+    pub(crate) fn append(&mut self, block: Block) {
+        if block.n_rows() > 0 {
+            self.starts.push(self.n_rows() + block.n_rows());
+            self.blocks.push(block);
+        }
+    }
+
+    /// The block that holds a row, and the row's position in it.
     #[inline]
-    pub(crate) fn push<'a>(&mut self, place: (usize, u64), cells: impl Iterator<Item = &'a str>) {
-        for (column, cell) in self.columns.iter_mut().zip(cells) {
-            column.text.push_str(cell);
-            column.ends.push(column.text.len() as u32);
-        }
-        self.places.push(place);
+    fn locate(&self, row: usize) -> (&Block, usize) {
+        let at = self.starts.partition_point(|&start| start <= row) - 1;
+        (&self.blocks[at], row - self.starts[at])
     }
 
-    pub(crate) fn move_down(&mut self, n_rows: usize, n_lines: u64) {
-        self.places.iter_mut().for_each(|place| *place = (place.0 + n_rows, place.1 + n_lines));
-    }
-
-    /// Makes room for `times` as many rows again, or for as many as a table may have.
-    pub(crate) fn reserve(&mut self, times: usize) {
-        let times = times.min(MOST_CELLS / (self.n_rows() * self.columns.len()).max(1));
-        self.places.reserve(times * self.n_rows());
-        for Cells { text, ends } in &mut self.columns {
-            text.reserve(times * text.len());
-            ends.reserve(times * ends.len());
-        }
-    }
-
-    /// Adds the rows of `parts`, which have this sheet's columns.
-    pub(crate) fn append(&mut self, mut parts: Vec<Self>) {
-        if self.n_rows() == 0 && parts.len() == 1 {
-            return *self = parts.remove(0);
-        }
-        let add_cells = |(at, Cells { text, ends }): (usize, &mut Cells)| {
-            let cells = || parts.iter().map(|part| &part.columns[at]);
-            text.reserve(cells().map(|cells| cells.text.len()).sum());
-            ends.reserve(cells().map(|cells| cells.ends.len()).sum());
-            for cells in cells() {
-                let start = text.len() as u32;
-                ends.extend(cells.ends.iter().map(|end| start + end));
-                text.push_str(&cells.text);
-            }
-        };
-        rayon::join(
-            || parts.iter().for_each(|part| self.places.extend_from_slice(&part.places)),
-            || self.columns.par_iter_mut().enumerate().for_each(add_cells),
-        );
+    fn place(&self, row: usize) -> (usize, u64) {
+        let (block, row) = self.locate(row);
+        block.places[row]
     }
 
     pub(crate) fn heading(&self) -> &Heading {
@@ -146,7 +107,7 @@ impl Sheet {
 
     /// The number of rows.
     pub fn n_rows(&self) -> usize {
-        self.places.len()
+        self.starts[self.blocks.len()]
     }
 
     /// The position of the column with this name, or else of the only one that differs from it
@@ -169,15 +130,12 @@ impl Sheet {
     /// Like slice indexing, if the row or column is out of range.
     #[inline]
     pub fn cell(&self, row: usize, column: usize) -> &str {
-        let Cells { text, ends } = &self.columns[column];
-        let start = if row == 0 { 0 } else { ends[row - 1] };
-        &text[start as usize..ends[row] as usize]
+        let (block, row) = self.locate(row);
+        block.cell(row, column)
     }
 
-    pub(crate) fn cells(&self, column: usize) -> impl ExactSizeIterator<Item = &str> + Clone {
-        let (Cells { text, ends }, mut start) = (&self.columns[column], 0);
-        ends.iter()
-            .map(move |&end| &text[std::mem::replace(&mut start, end) as usize..end as usize])
+    pub(crate) fn cells(&self, column: usize) -> impl Iterator<Item = &str> + Clone {
+        self.blocks.iter().flat_map(move |block| block.cells(column))
     }
 
     /// A row's number among the file's rows of data, from 1.
@@ -185,7 +143,7 @@ impl Sheet {
     /// # Panics
     /// Like slice indexing, if `row` is out of range.
     pub fn row_number(&self, row: usize) -> usize {
-        self.places[row].0
+        self.place(row).0
     }
 
     /// An error that names a cell.
@@ -193,7 +151,7 @@ impl Sheet {
     /// # Panics
     /// Like slice indexing, if the row or column is out of range.
     pub fn fault(&self, row: usize, column: usize, problem: impl Display) -> Error {
-        let (number, line) = self.places[row];
+        let (number, line) = self.place(row);
         self.column_fault(column, problem).at_row(number, line)
     }
 
@@ -203,17 +161,10 @@ impl Sheet {
 
     /// The rows for which `keep` holds. They keep their numbers.
     pub fn filter(&self, keep: impl Fn(usize) -> bool) -> Self {
-        let rows = Vec::from_iter((0..self.n_rows()).filter(|&row| keep(row)));
-        let cells = |column: usize| {
-            let mut kept = Cells::default();
-            for &row in &rows {
-                kept.text.push_str(self.cell(row, column));
-                kept.ends.push(kept.text.len() as u32);
-            }
-            kept
-        };
-        let places = rows.iter().map(|&row| self.places[row]).collect();
-        let columns = (0..self.columns.len()).map(cells).collect();
-        Self { heading: Arc::clone(&self.heading), columns, places }
+        let mut kept = Self::without_rows(Arc::clone(&self.heading));
+        for (block, start) in self.blocks.iter().zip(&self.starts) {
+            kept.append(block.filter(|row| keep(start + row)));
+        }
+        kept
     }
 }

@@ -36,7 +36,7 @@ impl Source {
     }
 
     /// The bytes on the disk; 0 for a pipe or a device.
-    pub(crate) fn size(&self) -> u64 {
+    fn size(&self) -> u64 {
         self.path.metadata().ok().filter(|found| found.is_file()).map_or(0, |file| file.len())
     }
 

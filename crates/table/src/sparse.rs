@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::io::{BufRead, Read};
 
+use crate::block::Block;
 use crate::cells::plain_number;
 use crate::error::quoted;
 use crate::limits::{MOST_BYTES, MOST_CELLS, MOST_COLUMNS, too_large};
@@ -88,7 +89,13 @@ impl Spreader {
     }
 
     /// Adds the line to `sheet` if it is a row.
-    pub(crate) fn push(&self, line: &[u8], place: (usize, u64), sheet: &mut Sheet) -> Result<bool> {
+    pub(crate) fn push(
+        &self,
+        line: &[u8],
+        place: (usize, u64),
+        sheet: &Sheet,
+        block: &mut Block,
+    ) -> Result<bool> {
         let line = str::from_utf8(line).map_err(|_| Error::not_text(sheet.file()))?;
         let Some((label, features)) = words(line) else { return Ok(false) };
         let mut cells = vec![None; sheet.names().len() - 1];
@@ -99,7 +106,7 @@ impl Spreader {
                 return Err(Error::new(sheet.file(), format_args!("index {index} is given twice")));
             }
         }
-        sheet.push(place, cells.into_iter().map(|cell| cell.unwrap_or("0")).chain([label]));
+        block.push(place, cells.into_iter().map(|cell| cell.unwrap_or("0")).chain([label]));
         Ok(true)
     }
 }

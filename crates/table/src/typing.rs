@@ -71,10 +71,11 @@ impl<'a> Numbers<'a> {
             }
         }
         let mut values = Vec::with_capacity(self.sheet.n_rows());
-        for cell in self.sheet.cells(column) {
+        self.sheet.cells(column).try_for_each(|cell| {
             let value = plain_number(cell).filter(|value| value.is_finite());
             values.push(value.or_else(|| is_missing_number(cell).then_some(f64::NAN))?);
-        }
+            Some(())
+        })?;
         Some(values)
     }
 

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
-use etalon_core::Copies;
 use unicode_normalization::UnicodeNormalization;
 
 use crate::cells::{is_missing, plain_number, yes_or_no};
@@ -59,6 +58,19 @@ fn are_answers<'a>(spellings: impl Iterator<Item = &'a str> + Clone) -> bool {
         && !(has("n") && has("f"))
 }
 
+/// A column's different texts in the order of their first rows, and each row's position among them.
+fn spellings(sheet: &Sheet, column: usize) -> (Vec<&str>, Vec<u32>) {
+    let (mut known, mut spellings) = (foldhash::HashMap::default(), Vec::new());
+    let mut kinds = Vec::with_capacity(sheet.n_rows());
+    sheet.cells(column).for_each(|cell| {
+        kinds.push(*known.entry(cell).or_insert_with(|| {
+            spellings.push(cell);
+            spellings.len() as u32 - 1
+        }));
+    });
+    (spellings, kinds)
+}
+
 /// Reads a column as categories: numbers in their order, then words in theirs. Each is named by
 /// its commonest spelling.
 pub(crate) fn categories(
@@ -67,10 +79,9 @@ pub(crate) fn categories(
     case: Case,
     notes: &mut Vec<String>,
 ) -> Result<Categories> {
-    let copies = Copies::find(sheet.n_rows(), |row| sheet.cell(row, column));
-    let spellings = Vec::from_iter(copies.firsts.iter().map(|&row| sheet.cell(row, column)));
+    let (spellings, kinds) = spellings(sheet, column);
     let mut sizes = vec![0_usize; spellings.len()];
-    copies.kinds.iter().for_each(|&kind| sizes[kind] += 1);
+    kinds.iter().for_each(|&kind| sizes[kind as usize] += 1);
     let filled = spellings.iter().copied().zip(sizes).filter(|(text, _)| !is_missing(text));
     let counts: HashMap<&str, usize> = filled.collect();
     let among_answers = are_answers(counts.keys().copied());
@@ -107,7 +118,7 @@ pub(crate) fn categories(
     }
     let levels = synonyms.iter().map(|spellings| spellings[0].to_string()).collect();
     let codes = Vec::from_iter(spellings.iter().map(|text| codes.get(text).copied()));
-    Ok((levels, copies.kinds.iter().map(|&kind| codes[kind]).collect()))
+    Ok((levels, kinds.iter().map(|&kind| codes[kind as usize]).collect()))
 }
 
 /// Finds known categories in another file's spelling.
@@ -151,16 +162,13 @@ impl<'a> Vocabulary<'a> {
 /// Reads a column as the known `levels`, followed by any that are new.
 pub(crate) fn known_categories(sheet: &Sheet, column: usize, levels: &[String]) -> Categories {
     let (vocabulary, mut levels) = (Vocabulary::new(levels, sheet.heading().case), levels.to_vec());
-    let mut seen = HashMap::new();
-    let code = |cell| {
-        *seen.entry(cell).or_insert_with(|| match vocabulary.find(cell) {
-            None if !is_missing(cell) => {
-                levels.push(cell.to_string());
-                Some(levels.len() as u32 - 1)
-            }
-            found => found,
-        })
-    };
-    let codes = sheet.cells(column).map(code).collect();
-    (levels, codes)
+    let (spellings, kinds) = spellings(sheet, column);
+    let codes = Vec::from_iter(spellings.into_iter().map(|text| match vocabulary.find(text) {
+        None if !is_missing(text) => {
+            levels.push(text.to_string());
+            Some(levels.len() as u32 - 1)
+        }
+        found => found,
+    }));
+    (levels, kinds.iter().map(|&kind| codes[kind as usize]).collect())
 }
