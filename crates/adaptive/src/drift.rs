@@ -4,10 +4,10 @@
 //! are few. A row is far if it is farther from them than most of them are from each other. A
 //! cumulative sum that cannot fall below 0 gathers the evidence that far rows have become common.
 
-use etalon_core::{Error, OwnedSamples, Result, sample_rows};
+use etalon_core::{Error, OwnedSamples, Result, Samples, sample_rows};
 use etalon_metrics::RowSet;
+use rayon::prelude::*;
 
-use crate::Memory;
 use crate::memory::{CHECKED, distances, samples};
 
 const MIN_LANDMARKS: usize = 64;
@@ -69,10 +69,10 @@ impl From<Drift> for Saved {
 }
 
 impl Drift {
-    pub(crate) fn new(fitted: &Memory) -> Result<Self> {
-        let chosen = sample_rows(fitted.entries().len(), MAX_LANDMARKS, 0);
+    pub(crate) fn new(fitted: Samples<'_>) -> Result<Self> {
+        let chosen = sample_rows(fitted.n_rows(), MAX_LANDMARKS, 0);
         Self::try_from(Saved {
-            landmarks: fitted.samples().view().select(&chosen),
+            landmarks: fitted.select(&chosen),
             n_fitted_landmarks: chosen.len(),
             evidence: 0.0,
             noticed_at: None,
@@ -120,7 +120,8 @@ fn spacing(rows: &RowSet, share: f64) -> f64 {
         let others = distances(rows, &Vec::from_iter(rows.row(position))).into_iter();
         others.filter(|&distance| distance > 0.0).reduce(f64::min).unwrap_or(0.0)
     };
-    let mut spacings = Vec::from_iter((0..rows.len()).map(nearest));
+    let mut spacings =
+        Vec::from_par_iter((0..rows.len()).into_par_iter().with_min_len(32).map(nearest));
     let rank = ((rows.len() as f64 * share) as usize).min(rows.len() - 1);
     *spacings.select_nth_unstable_by(rank, f64::total_cmp).1
 }

@@ -80,7 +80,7 @@ impl Adaptive {
         Self { support_sets, ..self }
     }
 
-    /// Where fitting etalons, which measures every pair of rows, reports to.
+    /// Where fitting etalons, which searches for each row's nearest rival, reports to.
     pub fn progress(self, progress: Progress) -> Self {
         Self { progress, ..self }
     }
@@ -95,14 +95,14 @@ impl Adaptive {
         let fitted = match self.method {
             Method::Bayes => Fitted::Bayes(Bayes::new(x, labels, &memory)?),
             Method::Knn => Fitted::Knn(Knn { k: self.k.unwrap_or(5) }),
-            Method::Etalons => Fitted::Etalons(Etalons::new(&memory, &self.progress)?),
+            Method::Etalons => Fitted::Etalons(Etalons::new(x, labels, &self.progress)?),
             Method::Estimates => Fitted::Estimates(Estimates::new(
                 x,
                 self.thresholds.as_deref(),
                 &self.support_sets,
             )?),
         };
-        Stream::new(memory, BuiltIn(fitted))
+        Stream::new(x, memory, BuiltIn(fitted))
     }
 
     /// As [`Adaptive::fit`], with the rule that `make` builds from the labelled rows in place of
@@ -119,7 +119,7 @@ impl Adaptive {
     ) -> Result<Stream<R>> {
         let memory = Memory::new(x, labels, self.guards(None))?;
         let rule = make(&memory)?;
-        Stream::new(memory, rule)
+        Stream::new(x, memory, rule)
     }
 
     fn guards(&self, method: Option<Method>) -> Guards {

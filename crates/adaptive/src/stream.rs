@@ -95,9 +95,9 @@ impl Stream {
 }
 
 impl<R: Rule> Stream<R> {
-    pub(crate) fn new(memory: Memory, rule: R) -> Result<Self> {
+    pub(crate) fn new(fitted: Samples<'_>, memory: Memory, rule: R) -> Result<Self> {
         rule.check(&memory)?;
-        Ok(Self { drift: Drift::new(&memory)?, counts: Counts::default(), memory, rule })
+        Ok(Self { drift: Drift::new(fitted)?, counts: Counts::default(), memory, rule })
     }
 
     /// Answers a row and learns nothing.

@@ -75,9 +75,7 @@ fn spreads_below(centre: f64, spread: f64, t: f64) -> Result<f64> {
     if !centre.is_finite() {
         return Err(Error::parameter("the mean or mode", "finite", centre));
     }
-    if !(0.0..f64::INFINITY).contains(&spread) {
-        return Err(Error::parameter("the deviation or spread", "finite and at least 0", spread));
-    }
+    Error::check_not_negative("the deviation or spread", spread)?;
     check_threshold(t)?;
     Ok(match centre - t {
         gap if spread == 0.0 && gap > 0.0 => f64::INFINITY,

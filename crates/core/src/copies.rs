@@ -1,6 +1,5 @@
 //! Finding rows whose features are all equal.
 
-use std::collections::HashMap;
 use std::hash::{Hash, Hasher};
 
 use crate::{Samples, sample_rows};
@@ -50,7 +49,7 @@ pub struct Copies {
 impl Copies {
     /// Rows are of one kind if their keys are equal.
     pub fn find<K: Hash + Eq>(n_rows: usize, key: impl Fn(usize) -> K) -> Self {
-        let (mut known, mut firsts) = (HashMap::new(), Vec::new());
+        let (mut known, mut firsts) = (foldhash::HashMap::default(), Vec::new());
         let kind = |row: usize| {
             let kind = *known.entry(key(row)).or_insert(firsts.len());
             firsts.extend((kind == firsts.len()).then_some(row));

@@ -73,6 +73,17 @@ impl Error {
     }
 
     /// # Errors
+    /// [`Error::Parameter`] unless `value` is finite and at least 0.
+    #[inline]
+    pub fn check_not_negative(name: &'static str, value: f64) -> Result<()> {
+        if (0.0..f64::INFINITY).contains(&value) {
+            Ok(())
+        } else {
+            Err(Self::parameter(name, "finite and at least 0", value))
+        }
+    }
+
+    /// # Errors
     /// Unless there are `expected` weights, all finite, none negative and not all zero.
     pub fn check_weights(name: &'static str, expected: usize, weights: &[f64]) -> Result<()> {
         Self::check_count(name, expected, weights.len())?;

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use nalgebra::{Dim, Matrix, RawStorage, Scalar};
+use rayon::prelude::*;
 
 use crate::{Error, Result};
 
@@ -259,11 +260,18 @@ fn unpack(words: &[u64], n_features: usize, values: &mut Vec<f64>) {
     }
 }
 
-fn gather<T: Copy>(values: &[T], stride: usize, rows: &[usize]) -> Vec<T> {
-    let mut gathered = Vec::with_capacity(rows.len() * stride);
-    for row in rows {
-        gathered.extend_from_slice(&values[row * stride..][..stride]);
+fn gather<T: Copy + Default + Send + Sync>(values: &[T], stride: usize, rows: &[usize]) -> Vec<T> {
+    /// Copying fewer values than this is not worth waking another thread.
+    const VALUES_PER_TASK: usize = 1 << 18;
+    let row = |row: usize| &values[row * stride..][..stride];
+    if rows.len() * stride < 2 * VALUES_PER_TASK {
+        let mut gathered = Vec::with_capacity(rows.len() * stride);
+        rows.iter().for_each(|&at| gathered.extend_from_slice(row(at)));
+        return gathered;
     }
+    let mut gathered = vec![T::default(); rows.len() * stride];
+    let pairs = gathered.par_chunks_mut(stride).zip(rows).with_min_len(VALUES_PER_TASK / stride);
+    pairs.for_each(|(out, &at)| out.copy_from_slice(row(at)));
     gathered
 }
 

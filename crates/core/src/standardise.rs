@@ -17,6 +17,7 @@ crate::checked_serde!(Standardiser);
 
 /// Sums run over fixed runs of rows, so that they do not depend on the number of threads.
 const ROWS_PER_TASK: usize = 2048;
+const VALUES_PER_TASK: usize = 1 << 20;
 
 impl Standardiser {
     /// Measures the features.
@@ -72,7 +73,7 @@ impl Standardiser {
         x.check_features(self.means.len())?;
         let width = x.n_features();
         let mut values = vec![0.0; x.n_rows() * width];
-        let rows = values.par_chunks_mut(width).with_min_len(ROWS_PER_TASK).enumerate();
+        let rows = values.par_chunks_mut(width).with_min_len(rows_per_task(x)).enumerate();
         rows.for_each_init(Vec::new, |scratch, (i, out)| {
             let moments = self.means.iter().zip(&self.deviations);
             for ((out, value), (mean, &sd)) in out.iter_mut().zip(x.row(i, scratch)).zip(moments) {
@@ -83,16 +84,20 @@ impl Standardiser {
     }
 }
 
+fn rows_per_task(x: Samples<'_>) -> usize {
+    (VALUES_PER_TASK / x.n_features()).clamp(32, ROWS_PER_TASK)
+}
+
 /// Combines `term(feature, value)` down each column, starting from 0.
 fn reduce_columns(
     x: Samples<'_>,
     term: impl Fn(usize, f64) -> f64 + Sync,
     combine: impl Fn(f64, f64) -> f64 + Sync,
 ) -> Vec<f64> {
-    let starts = (0..x.n_rows()).into_par_iter().step_by(ROWS_PER_TASK);
+    let starts = (0..x.n_rows()).into_par_iter().step_by(rows_per_task(x));
     let partial = starts.map(|start| {
         let (mut totals, mut scratch) = (vec![0.0; x.n_features()], Vec::new());
-        for i in start..x.n_rows().min(start + ROWS_PER_TASK) {
+        for i in start..x.n_rows().min(start + rows_per_task(x)) {
             for (j, (total, &value)) in totals.iter_mut().zip(x.row(i, &mut scratch)).enumerate() {
                 *total = combine(*total, term(j, value));
             }

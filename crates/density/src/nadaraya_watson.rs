@@ -4,11 +4,12 @@ use etalon_core::{
     Classifier, Error, Groups, Labels, Learner, OwnedSamples, Progress, Result, Samples, Scores,
     argmax, sample_rows,
 };
+use etalon_metrics::simd::{dispatch, dot, level, sum_of};
 use etalon_metrics::{Metric, map_distances};
 
 use crate::Window;
 use crate::bandwidth::check_bandwidths;
-use crate::weights::median;
+use crate::weights::{extremes, median};
 
 /// The rows that are scored, and the bandwidths that are tried, to choose a bandwidth.
 const MOST_SCORED: usize = 500;
@@ -122,8 +123,9 @@ impl NadarayaWatson {
 
         let losses = map_distances(queries.view(), x, &self.metric, &self.progress, |at, row| {
             row[scored[at]] = f64::INFINITY;
+            let mut weights = Vec::new();
             Vec::from_iter(candidates.iter().map(|&bandwidth| {
-                let mut weights = row.to_vec();
+                row.clone_into(&mut weights);
                 // A row that is left without an answer costs more than any answer can.
                 weigh(self.window, bandwidth, &mut weights).map_or(4.0, |w| loss(scored[at], w))
             }))
@@ -198,13 +200,10 @@ impl Smoother {
 
 /// Turns distances into weights that sum to 1, unless no row is within reach.
 fn weigh(window: Window, bandwidth: f64, distances: &mut [f64]) -> Option<&[f64]> {
-    let nearest = distances.iter().copied().fold(f64::INFINITY, f64::min);
-    let mut total = 0.0;
-    for distance in distances.iter_mut() {
-        *distance = window.relative_height(*distance, nearest, bandwidth);
-        total += *distance;
-    }
-    distances.iter_mut().for_each(|weight| *weight /= total);
+    let nearest = extremes(distances).0;
+    window.weigh(distances, nearest, bandwidth);
+    let total = dispatch!(level(), _ => sum_of(distances, |weight| weight));
+    dispatch!(level(), _ => distances.iter_mut().for_each(|weight| *weight /= total));
     (total > 0.0 && nearest.is_finite()).then_some(distances)
 }
 
@@ -215,7 +214,7 @@ fn class_shares(labels: &Labels, weights: &[f64]) -> Vec<f64> {
 }
 
 fn mean(targets: &[f64], weights: &[f64]) -> f64 {
-    targets.iter().zip(weights).map(|(target, weight)| target * weight).sum()
+    dispatch!(level(), _ => dot(targets, weights))
 }
 
 fn all_decided(shares: Vec<Option<Vec<f64>>>, n_classes: usize) -> Result<Scores> {

@@ -2,7 +2,7 @@
 
 use etalon_core::{Error, Result};
 use etalon_metrics::simd::prelude::*;
-use etalon_metrics::simd::{dispatch, level};
+use etalon_metrics::simd::{dispatch, dot, level, sum_of};
 
 /// How much each row counts.
 #[derive(Debug, Clone, PartialEq)]
@@ -60,13 +60,15 @@ impl Shares {
         if let Some(shares) = self.unequal() {
             return values.iter().zip(shares).map(|(&value, share)| term(value) * share).sum();
         }
-        // Separate lanes let this vectorise.
-        let ((runs, rest), mut lanes) = (values.as_chunks::<4>(), [0.0; 4]);
-        for run in runs {
-            lanes.iter_mut().zip(run).for_each(|(lane, &value)| *lane += term(value));
-        }
-        let rest = rest.iter().map(|&value| term(value));
-        lanes.into_iter().chain(rest).sum::<f64>() / values.len() as f64
+        sum_of(values, term) / values.len() as f64
+    }
+
+    /// What the rows from `first` on add to a weighted mean, if they have these `terms`.
+    pub(crate) fn part_of_mean(&self, first: usize, terms: &[f64]) -> f64 {
+        dispatch!(level(), _ => match self.unequal() {
+            Some(shares) => dot(&shares[first..][..terms.len()], terms),
+            None => sum_of(terms, |term| term) / self.n_rows as f64,
+        })
     }
 
     /// The distance between the quartiles, which are interpolated linearly.

@@ -3,10 +3,14 @@
 use std::f64::consts::{PI, SQRT_2, TAU};
 
 use etalon_core::{Error, Result};
+use etalon_metrics::simd::{dispatch, exp_each, level};
 use rand::Rng;
 use rand_distr::{Distribution, Gamma, StandardNormal};
 use statrs::function::erf::erfc;
 use statrs::function::gamma::ln_gamma;
+
+/// This many distances stay in the first-level cache between the steps of weighing them.
+pub(crate) const RUN: usize = 512;
 
 /// How a row's weight falls with u, its distance divided by the bandwidth.
 ///
@@ -29,32 +33,40 @@ pub enum Window {
 }
 
 impl Window {
-    /// The weight at `u`, which is at least 0.
-    #[inline]
-    pub(crate) fn height(self, u: f64) -> f64 {
-        match self {
-            Self::Gaussian => (-u * u / 2.0).exp(),
-            Self::Epanechnikov => (1.0 - u * u).max(0.0),
-            Self::Triangular => (1.0 - u).max(0.0),
-            Self::Uniform => f64::from(u < 1.0),
-            Self::Exponential => (-u).exp(),
+    #[inline(always)]
+    fn compact_height(self, u: f64) -> f64 {
+        let inside = match self {
+            Self::Epanechnikov => 1.0 - u * u,
+            Self::Triangular => 1.0 - u,
+            _ => 1.0,
+        };
+        if u < 1.0 { inside } else { 0.0 }
+    }
+
+    /// Turns distances into weights, divided by a factor that keeps the weight at `nearest` from
+    /// underflowing. No distance is below that.
+    pub(crate) fn weigh(self, distances: &mut [f64], nearest: f64, bandwidth: f64) {
+        let lead = nearest / bandwidth;
+        let gaussian = |distance: f64| {
+            let excess = (distance - nearest) / bandwidth;
+            if distance <= nearest { 0.0 } else { -excess * (excess / 2.0 + lead) }
+        };
+        let exponential = |distance: f64| {
+            if distance <= nearest { 0.0 } else { (nearest - distance) / bandwidth }
+        };
+        for run in distances.chunks_mut(RUN) {
+            dispatch!(level(), _ => match self {
+                Self::Gaussian => run.iter_mut().for_each(|d| *d = gaussian(*d)),
+                Self::Exponential => run.iter_mut().for_each(|d| *d = exponential(*d)),
+                _ => run.iter_mut().for_each(|d| *d = self.compact_height(*d / bandwidth)),
+            });
+            if matches!(self, Self::Gaussian | Self::Exponential) {
+                exp_each(run);
+            }
         }
     }
 
-    /// The weight at `distance`, divided by a factor that keeps the `nearest` row's weight from
-    /// underflowing.
-    #[inline]
-    pub(crate) fn relative_height(self, distance: f64, nearest: f64, bandwidth: f64) -> f64 {
-        let excess = (distance - nearest) / bandwidth;
-        match self {
-            Self::Gaussian | Self::Exponential if distance <= nearest => 1.0,
-            Self::Gaussian => (-excess * (excess / 2.0 + nearest / bandwidth)).exp(),
-            Self::Exponential => (-excess).exp(),
-            _ => self.height(distance / bandwidth),
-        }
-    }
-
-    /// The logarithm of the factor that [`Window::relative_height`] divides by.
+    /// The logarithm of the factor that [`Window::weigh`] divides by.
     pub(crate) fn log_factor(self, nearest: f64, bandwidth: f64) -> f64 {
         match self {
             Self::Gaussian => -(nearest / bandwidth).powi(2) / 2.0,

@@ -13,8 +13,6 @@ use std::f64::consts::E;
 
 use etalon_core::{Error, Result};
 
-use crate::kernel::check_not_negative;
-
 /// What is known of a fitted function f, and so bounds its excess error.
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
@@ -43,7 +41,7 @@ impl Excess {
     /// # Errors
     /// If a figure is negative or not finite.
     pub fn error_bound(self) -> Result<f64> {
-        let checked = |name, value| check_not_negative(name, value).map(|()| value);
+        let checked = |name, value| Error::check_not_negative(name, value).map(|()| value);
         Ok(2.0
             * match self {
                 Self::SquaredRisk(risk) => checked("the excess", risk)?.sqrt(),

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use etalon_core::{Error, OwnedSamples, Result, Samples, sample_rows};
-use etalon_metrics::simd::{dispatch, level};
+use etalon_metrics::simd::{dispatch, dot, level};
 use etalon_metrics::{Metric, pairwise};
 
 /// How alike two rows x and z are. γ is the `gamma` of the method that uses the kernel.
@@ -80,7 +80,7 @@ impl Kernel {
             if !(1..=64).contains(degree) {
                 return Err(Error::parameter("degree", "between 1 and 64", degree));
             }
-            check_not_negative("coef0", *coef0)?;
+            Error::check_not_negative("coef0", *coef0)?;
         }
         Error::check_positive("gamma", gamma)
     }
@@ -148,26 +148,6 @@ pub(crate) fn out_of_range() -> Error {
     Error::Data("the values are too large or too small for this kernel; standardise them".into())
 }
 
-pub(crate) fn check_not_negative(name: &'static str, value: f64) -> Result<()> {
-    if (0.0..f64::INFINITY).contains(&value) {
-        Ok(())
-    } else {
-        Err(Error::parameter(name, "finite and at least 0", value))
-    }
-}
-
-#[inline(always)]
-pub(crate) fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut lanes = [0.0; 8];
-    for (a, b) in a_runs.iter().zip(b_runs) {
-        for (lane, (a, b)) in lanes.iter_mut().zip(a.iter().zip(b)) {
-            *lane += a * b;
-        }
-    }
-    lanes.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
-}
-
 /// The variance of all values together, unless they are all equal.
 fn variance(x: Samples<'_>) -> Option<f64> {
     let (mut scratch, mut offsets) = (Vec::new(), Vec::new());
@@ -186,8 +166,9 @@ fn variance(x: Samples<'_>) -> Option<f64> {
 
 /// The median distance among the unequal rows of a fixed sample.
 fn median_distance(x: Samples<'_>, metric: &Metric) -> Result<Option<f64>> {
-    const SAMPLE: usize = 256;
-    let sample = x.select(&sample_rows(x.n_rows(), SAMPLE, 0));
+    // Among very many features distances cost more and vary less, so fewer rows do.
+    let count = ((1 << 20) / x.n_features()).clamp(64, 256);
+    let sample = x.select(&sample_rows(x.n_rows(), count, 0));
     let mut distances = pairwise(sample.view(), sample.view(), metric)?;
     distances.retain(|&distance| distance > 0.0);
     let middle = distances.len() / 2;

@@ -5,7 +5,6 @@ use std::f64::consts::LN_2;
 use etalon_core::{Error, Result};
 
 use crate::dual::{Term, Variable};
-use crate::kernel::check_not_negative;
 
 /// What a fitted value f costs when the target is y. A classifier's targets are ±1.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -26,7 +25,7 @@ pub enum Loss {
 impl Loss {
     pub(crate) fn check(self) -> Result<()> {
         match self {
-            Self::EpsilonInsensitive(epsilon) => check_not_negative("epsilon", epsilon),
+            Self::EpsilonInsensitive(epsilon) => Error::check_not_negative("epsilon", epsilon),
             Self::Pinball(tau) if !(tau > 0.0 && tau < 1.0) => {
                 Err(Error::parameter("tau", "above 0 and below 1", tau))
             }

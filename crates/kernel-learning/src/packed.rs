@@ -6,10 +6,10 @@ use std::ops::Range;
 use etalon_core::{Result, Samples};
 use etalon_metrics::engine::{Batch, Engine};
 use etalon_metrics::simd::prelude::*;
-use etalon_metrics::simd::{decay, dispatch, level};
+use etalon_metrics::simd::{decay, dispatch, dot, level};
 
 use crate::Kernel;
-use crate::kernel::{dot, out_of_range};
+use crate::kernel::out_of_range;
 
 /// The most queries in a tile.
 pub(crate) const TILE: usize = 12;

@@ -1,6 +1,6 @@
 //! A labelled table together with the rule that it defines.
 
-use etalon_core::{Error, Labels, Progress, Result};
+use etalon_core::{Copies, Error, Labels, Progress, Result};
 
 use crate::{BitRows, LinearMetric, LinearMetricModel, Ratio, Rule};
 
@@ -43,7 +43,8 @@ impl<'a> Etalons<'a> {
     /// rule it is the difference of the mean Hamming distances; under the centred rule, a quarter
     /// of the difference of the squared distances to the means.
     pub fn margins(&self) -> Vec<Ratio> {
-        self.margins_under(&self.model)
+        let margin = |row, products: &[i64]| self.model.margin(self.class(row), products);
+        self.model.scorer.planes.map(self.rows, margin).into_iter().flatten().collect()
     }
 
     /// The rows that the rule gets wrong or leaves undecided. The classes are weakly separable if
@@ -53,10 +54,9 @@ impl<'a> Etalons<'a> {
         (0..decisions.len()).filter(|&row| decisions[row] != Some(self.class(row))).collect()
     }
 
-    /// `model` has rows of every class that these rows have.
-    pub(crate) fn margins_under(&self, model: &LinearMetricModel) -> Vec<Ratio> {
-        let margin = |row, products: &[i64]| model.margin(self.class(row), products);
-        model.scorer.planes.map(self.rows, margin).into_iter().flatten().collect()
+    /// The kinds of rows that have the same class and answers.
+    pub(crate) fn copies(&self) -> Copies {
+        Copies::find(self.rows.n_rows(), |row| (self.class(row), self.rows.words(row)))
     }
 
     #[inline]

@@ -3,6 +3,7 @@
 use etalon_core::{
     Classifier, Error, Labels, Learner, OwnedSamples, Progress, Result, Samples, Scores,
 };
+use etalon_metrics::simd::{exp_each, sum_of};
 use etalon_metrics::{Metric, map_distances};
 
 use crate::model::signed;
@@ -98,23 +99,23 @@ impl Potentials {
         Ok(model)
     }
 
-    /// The score of a class at these `distances`.
-    fn score(&self, distances: &[f64]) -> f64 {
+    /// The score of a class at these `distances`, which it uses up.
+    fn score(&self, distances: &mut [f64]) -> f64 {
         let count = distances.len() as f64;
-        let mean = [distances.iter().sum::<f64>() / count];
-        let distances = if self.pooled { &mean } else { distances };
+        let distances =
+            if self.pooled { &mut [sum_of(distances, |t| t) / count] } else { distances };
         let times = if self.compare == Compare::Total { count } else { 1.0 };
-        let combine = |f: &dyn Fn(f64) -> f64| {
-            times * (distances.iter().map(|&t| f(t)).sum::<f64>() / distances.len() as f64)
-        };
+        let share = times / distances.len() as f64;
         match self.potential {
             Potential::Exponential { rate } => {
                 let least = distances.iter().copied().fold(f64::INFINITY, f64::min);
-                combine(&|t| (rate * (least - t)).exp()).ln() - rate * least
+                distances.iter_mut().for_each(|t| *t = rate * (least - *t));
+                exp_each(distances);
+                (share * sum_of(distances, |term| term)).ln() - rate * least
             }
-            Potential::Reciprocal { rate } => combine(&|t| 1.0 / (1.0 + rate * t)),
+            Potential::Reciprocal { rate } => share * sum_of(distances, |t| 1.0 / (1.0 + rate * t)),
             Potential::Power { reach, degree } => {
-                combine(&|t| (reach - t).abs().powf(degree).copysign(reach - t))
+                share * sum_of(distances, |t| (reach - t).abs().powf(degree).copysign(reach - t))
             }
         }
     }
@@ -227,13 +228,16 @@ impl Classifier for PotentialModel {
     fn scores(&self, x: Samples<'_>) -> Result<Scores> {
         let squared = self.parameters.norm == Norm::SquaredEuclidean;
         let metric = if squared { Metric::Euclidean } else { Metric::Manhattan };
-        let (queries, rows) = (to_cube(x)?, to_cube(self.rows.view())?);
         let members = self.labels.rows_by_class();
-        let score_row = |_, distances: &mut [f64]| {
-            let distance = |&row: &usize| distances[row].powi(if squared { 2 } else { 1 });
+        let (queries, rows) =
+            (to_cube(x)?, to_cube(self.rows.view().select(&members.concat()).view())?);
+        let score_row = |_, mut distances: &mut [f64]| {
+            if squared {
+                distances.iter_mut().for_each(|distance| *distance *= *distance);
+            }
             let scores = Vec::from_iter(members.iter().map(|rows| {
-                let distances = Vec::from_iter(rows.iter().map(distance));
-                (!rows.is_empty()).then(|| self.parameters.score(&distances))
+                let own = distances.split_off_mut(..rows.len()).filter(|own| !own.is_empty());
+                own.map(|own| self.parameters.score(own))
             }));
             let least = scores.iter().flatten().copied().fold(f64::INFINITY, f64::min);
             Vec::from_iter(scores.iter().map(|score| score.unwrap_or(least - least.abs() - 1.0)))

@@ -61,8 +61,11 @@ impl LinearMetricModel {
 impl Scorer {
     pub(crate) fn flip_radii(&self, rows: &BitRows<'_>, labels: &Labels) -> Vec<FlipRadius> {
         let mut radii = vec![FlipRadius::Unrecognised; rows.n_rows()];
-        let members = labels.rows_by_class();
-        for class in self.classes() {
+        let (mut members, decisions) = (labels.rows_by_class(), self.decide(rows));
+        for (class, members) in members.iter_mut().enumerate() {
+            members.retain(|&row| decisions[row] == Some(class));
+        }
+        for class in self.classes().filter(|&class| !members[class].is_empty()) {
             let mut least = vec![FlipRadius::Unbreakable; members[class].len()];
             for (_, plane) in self.rivals(class) {
                 let mut heaviest = Vec::from_iter(0..rows.n_features());
@@ -78,12 +81,9 @@ impl Scorer {
     }
 }
 
-/// The worst flips are those of the heaviest answers that speak for the row's class.
+/// The worst flips are those of the heaviest answers that speak for a recognised row's class.
 fn radius(plane: &Hyperplane, heaviest: &[usize], rows: &BitRows<'_>, row: usize) -> FlipRadius {
     let mut lead = plane.lead(rows, row);
-    if lead <= 0 {
-        return FlipRadius::Unrecognised;
-    }
     let terms = heaviest.iter().map(|&j| plane.weights[j] * i128::from(rows.sign(row, j)));
     let harmless = terms.filter(|&term| term > 0).position(|term| {
         lead -= 2 * term;

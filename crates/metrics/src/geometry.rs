@@ -101,10 +101,9 @@ impl Legs {
     /// # Errors
     /// Unless both are finite and at least 0.
     pub fn new(to_first: f64, to_second: f64) -> Result<Self> {
-        match [to_first, to_second].into_iter().find(|d| !(0.0..f64::INFINITY).contains(d)) {
-            None => Ok(Self(to_first, to_second)),
-            Some(bad) => Err(Error::parameter("a distance", "finite and at least 0", bad)),
-        }
+        Error::check_not_negative("a distance", to_first)?;
+        Error::check_not_negative("a distance", to_second)?;
+        Ok(Self(to_first, to_second))
     }
 
     /// The (least, largest) distance between the objects that all `probes` allow. Guaranteed where

@@ -98,7 +98,11 @@ impl<'a> Ruler<'a> {
                 block.into_iter().try_for_each(|row| set.push(rows.row(row, &mut scratch)))?;
                 Ok(set)
             };
-            ruler.transposed = ruler.blocks().map(transpose).collect::<Result<_>>()?;
+            ruler.transposed = Vec::from_iter(ruler.blocks())
+                .into_par_iter()
+                .with_min_len(8)
+                .map(transpose)
+                .collect::<Result<_>>()?;
         }
         Ok(ruler)
     }

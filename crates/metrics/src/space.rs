@@ -92,13 +92,7 @@ impl Gauge {
             }),
             Self::Custom(distance) => {
                 distance.distances(query, rows, out);
-                if let Some(bad) = out.iter().find(|d| !(0.0..f64::INFINITY).contains(*d)) {
-                    return Err(Error::parameter(
-                        "a custom distance",
-                        "finite and at least 0",
-                        bad,
-                    ));
-                }
+                out.iter().try_for_each(|&d| Error::check_not_negative("a custom distance", d))?;
                 // -0 would sort before 0.
                 out.iter_mut().for_each(|distance| *distance = distance.abs());
             }

@@ -132,11 +132,10 @@ pub(crate) const OPERATIONS: &[(&str, Operation)] = &[
     ("Svm, logistic, two classes: some", |b| {
         time(|| Ok(Svm::new().loss(Loss::Logistic).fit(b.some.x.view(), &two_classes(&b.some)?)?))
     }),
-    ("Svm, search, two classes: some", |b| {
+    ("Svm, search, two classes: 5,000 rows", |b| {
+        let rows = first(&b.all, 5000);
         time(|| {
-            Ok(Svm::new()
-                .search(b.some.x.view(), &two_classes(&b.some)?, None, &Grid::new())?
-                .best())
+            Ok(Svm::new().search(rows.x.view(), &two_classes(&rows)?, None, &Grid::new())?.best())
         })
     }),
     ("Svr: some", |b| {

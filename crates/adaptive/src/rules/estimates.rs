@@ -110,9 +110,7 @@ impl Rule for Estimates {
     fn check(&self, memory: &Memory) -> Result<()> {
         let n_features = memory.n_features();
         Error::check_count("thresholds", n_features, self.thresholds.len())?;
-        if let Some(bad) = self.thresholds.iter().find(|t| !(0.0..f64::INFINITY).contains(*t)) {
-            return Err(Error::parameter("a threshold", "finite and at least 0", bad));
-        }
+        self.thresholds.iter().try_for_each(|&t| Error::check_not_negative("a threshold", t))?;
         let sets = match &self.support_sets {
             SupportSets::AllOfSize(0) => return Err(Error::Empty("features in a support set")),
             SupportSets::AllOfSize(_) => return Ok(()),

@@ -1,7 +1,7 @@
 //! Balls around the stored rows, each reaching halfway to the nearest row of another class.
 
-use etalon_core::{Error, Progress, Result};
-use rayon::prelude::*;
+use etalon_core::{Error, Groups, Labels, Progress, Result, Samples};
+use etalon_metrics::{Index, Metric, Neighbour};
 
 use super::{highest, score_by_gap};
 use crate::{Entry, Memory, Rule};
@@ -50,11 +50,17 @@ impl Ball {
 }
 
 impl Etalons {
-    pub(crate) fn new(memory: &Memory, progress: &Progress) -> Result<Self> {
-        progress.start("measuring radii", memory.entries().len());
-        let positions = (0..memory.entries().len()).into_par_iter().with_min_len(256);
-        let balls = positions.map(|at| progress.advance(1).map(|()| Ball::around(memory, at)));
-        Ok(Self { balls: balls.collect::<Result<_>>()? })
+    /// The rows have the ids 0, 1, ...
+    pub(crate) fn new(x: Samples<'_>, labels: &Labels, progress: &Progress) -> Result<Self> {
+        // Of equals a search finds the first, so the newest go first.
+        let order = Vec::from_iter((0..x.n_rows()).rev());
+        let index = Index::owning(x.select(&order), &Metric::Euclidean)?.progress(progress.clone());
+        let nearest = index.nearest_held_out(1, Some(&Groups::new(labels.select(&order).ids())))?;
+        let ball = |&at: &usize| {
+            let Neighbour { row, distance } = nearest.row(at)[0];
+            Ball { radius: distance / 2.0, limited_by: order[row] as u64 }
+        };
+        Ok(Self { balls: order.iter().map(ball).collect() })
     }
 }
 
@@ -96,9 +102,6 @@ impl Rule for Etalons {
 
     fn check(&self, memory: &Memory) -> Result<()> {
         Error::check_count("balls", memory.entries().len(), self.balls.len())?;
-        match self.balls.iter().find(|ball| !(0.0..f64::INFINITY).contains(&ball.radius)) {
-            Some(ball) => Err(Error::parameter("a radius", "finite and at least 0", ball.radius)),
-            None => Ok(()),
-        }
+        self.balls.iter().try_for_each(|ball| Error::check_not_negative("a radius", ball.radius))
     }
 }

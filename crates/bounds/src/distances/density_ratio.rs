@@ -18,11 +18,8 @@ use crate::shares::shares;
 /// If there are no distances at all; a distance, the bandwidth or `t` is negative or not finite; or
 /// `t` is over 1e154 bandwidths from every distance.
 pub fn density_ratio_shares(by_class: &[&[f64]], bandwidth: f64, t: f64) -> Result<Vec<f64>> {
-    for (name, length) in [("the bandwidth", bandwidth), ("t", t)] {
-        if !(0.0..f64::INFINITY).contains(&length) {
-            return Err(Error::parameter(name, "finite and at least 0", length));
-        }
-    }
+    Error::check_not_negative("the bandwidth", bandwidth)?;
+    Error::check_not_negative("t", t)?;
     if by_class.iter().all(|distances| distances.is_empty()) {
         return Err(Error::Empty("distances"));
     }

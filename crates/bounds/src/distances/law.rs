@@ -207,8 +207,5 @@ impl<'a> DistanceLaw<'a> {
 }
 
 pub(super) fn check_distances(distances: &[f64]) -> Result<()> {
-    match distances.iter().find(|distance| !(0.0..f64::INFINITY).contains(*distance)) {
-        Some(bad) => Err(Error::parameter("a distance", "finite and at least 0", bad)),
-        None => Ok(()),
-    }
+    distances.iter().try_for_each(|&distance| Error::check_not_negative("a distance", distance))
 }

@@ -1,8 +1,8 @@
 //! The passes over a run of distances that take most of the time.
 
-use etalon_metrics::simd::{dispatch, level};
+use etalon_metrics::simd::{dispatch, level, sum_of};
 
-/// Sums run in this many lanes at every vector width, so they round the same at each.
+/// Distances are looked over in runs of this many.
 const LANES: usize = 16;
 
 /// The extremes and moments (divisor n) of some distances.
@@ -30,25 +30,13 @@ impl Summary {
         // loses at most a factor of n to cancellation.
         let unit = (greatest - least).max(f64::MIN_POSITIVE);
         let per_unit = unit.recip();
-        let scaled = |distance: &f64| (distance - least) * per_unit;
+        let scaled = |distance: f64| (distance - least) * per_unit;
         let n = distances.len() as f64;
-        let mean = sum(distances, scaled) / n;
-        let variance = sum(distances, |distance| scaled(distance).powi(2)) / n - mean * mean;
+        let mean = sum_of(distances, scaled) / n;
+        let variance = sum_of(distances, |distance| scaled(distance).powi(2)) / n - mean * mean;
         let deviation = variance.max(0.0).sqrt() * unit;
         Self { least, greatest, mean: (least + mean * unit).min(greatest), deviation }
     }
-}
-
-#[inline(always)]
-fn sum(distances: &[f64], term: impl Fn(&f64) -> f64) -> f64 {
-    let (runs, rest) = distances.as_chunks::<LANES>();
-    let mut lanes = [0.0; LANES];
-    for run in runs {
-        for (lane, distance) in lanes.iter_mut().zip(run) {
-            *lane += term(distance);
-        }
-    }
-    lanes.into_iter().chain(rest.iter().map(term)).sum()
 }
 
 /// The number of distances that are at most `t`.
@@ -79,8 +67,8 @@ pub(super) fn least_gap(distances: &[f64], t: f64) -> f64 {
 /// The root mean square of `mode` − distance, over the distances that are at most `mode`.
 pub(super) fn left_spread(distances: &[f64], least: f64, mode: f64) -> f64 {
     let unit = (mode - least).max(f64::MIN_POSITIVE);
-    let square = |distance: &f64| ((mode - distance).max(0.0) / unit).powi(2);
-    let squares = dispatch!(level(), _ => sum(distances, square));
+    let square = |distance: f64| ((mode - distance).max(0.0) / unit).powi(2);
+    let squares = dispatch!(level(), _ => sum_of(distances, square));
     (squares / count_within(distances, mode) as f64).sqrt() * unit
 }
 

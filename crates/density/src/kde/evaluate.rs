@@ -2,16 +2,16 @@
 
 use etalon_core::{OwnedSamples, Progress, Result, Samples};
 use etalon_metrics::engine::Engine;
+use etalon_metrics::simd::{dispatch, dot, level, sum_of};
 use etalon_metrics::{Metric, map_distances};
 
 use crate::Window;
 use crate::sums::{Rates, relative_variance};
-use crate::weights::{Shares, median};
+use crate::weights::{Shares, extremes};
+use crate::window::RUN;
 
 /// Up to this many rows, `f64` costs next to nothing.
 const FEW_ROWS: usize = 128;
-/// The most features for which the engine subtracts coordinates; beyond, it takes dot products.
-const FEW_FEATURES: usize = 24;
 /// Beyond this ratio to the engine's scale, a length's square nears the limits of `f32`.
 const RANGE: f64 = 1e9;
 
@@ -39,10 +39,10 @@ pub(super) enum Accuracy {
 impl Accuracy {
     /// Whether `f32` reaches it. `remoteness` is the query's distance from the rows' centre and
     /// `nearest` that from the nearest row, both in bandwidths.
-    fn holds(self, remoteness: f64, nearest: f64, n_features: usize) -> bool {
+    fn holds(self, remoteness: f64, nearest: f64, engine: &Engine) -> bool {
         // The rows that matter lie about this far from the query.
         let square = nearest * nearest + 1.0;
-        let products = if n_features > FEW_FEATURES { remoteness * remoteness } else { 0.0 };
+        let products = if engine.expands_squares() { remoteness * remoteness } else { 0.0 };
         let error = |rounded: f64| 1e-7 * (rounded + remoteness * square.sqrt() / 2.0);
         match self {
             Self::Absolute => error(square + 3.0 * products) <= 1e-5,
@@ -58,8 +58,8 @@ pub(super) struct Evaluator {
     pub(super) rows: OwnedSamples,
     pub(super) shares: Shares,
     window: Window,
-    /// Where the vector kernels apply: the engine, and a point amid its rows.
-    fast: Option<(Engine, Vec<f64>)>,
+    /// Where the `f32` kernels apply.
+    fast: Option<Engine>,
 }
 
 impl Evaluator {
@@ -72,7 +72,7 @@ impl Evaluator {
         let view = rows.view();
         let suits = window == Window::Gaussian && shares.unequal().is_none();
         let fast = match suits && !exact && view.n_rows() > FEW_ROWS {
-            true => Some((Engine::new(view, &Metric::Euclidean)?, centre(view))),
+            true => Some(Engine::new(view, &Metric::Euclidean)?),
             false => None,
         };
         Ok(Self { rows, shares, window, fast })
@@ -92,19 +92,20 @@ impl Evaluator {
         let volumes = |h: &f64| self.window.log_volume(queries.n_features(), *h);
         let volumes: Vec<f64> = bandwidths.iter().map(volumes).collect();
         let mut found = match &self.fast {
-            Some((engine, centre)) => {
-                in_f32(engine, centre, queries, bandwidths, accuracy, &skipped, progress)?
-            }
+            Some(engine) => in_f32(engine, queries, bandwidths, accuracy, &skipped, progress)?,
             None => vec![None; queries.n_rows() * bandwidths.len()],
         };
         let of = |query: usize| &found[query * bandwidths.len()..][..bandwidths.len()];
         let open = Vec::from_iter((0..queries.n_rows()).filter(|&query| of(query).contains(&None)));
         let progress = if self.fast.is_some() { progress.silent() } else { progress.clone() };
+        let all =
+            totals(&self.shares, if open.is_empty() { 0 } else { self.rows.view().n_rows() }, None);
         let complete = |at: usize, distances: &mut [f64]| {
             let skipped = skipped(open[at]).first().copied();
             skipped.into_iter().for_each(|row| distances[row] = f64::INFINITY);
-            let nearest = distances.iter().copied().fold(f64::INFINITY, f64::min);
-            let exact = |h: f64| Some(self.in_f64(distances, nearest, h, skipped));
+            let nearest = extremes(distances).0;
+            let totals = skipped.map_or(all, |_| totals(&self.shares, distances.len(), skipped));
+            let exact = |h: f64| Some(self.in_f64(distances, nearest, h, totals));
             let known = of(open[at]).iter().zip(bandwidths);
             Vec::from_iter(known.map(|(known, &h)| known.or_else(|| exact(h))))
         };
@@ -120,20 +121,29 @@ impl Evaluator {
         Ok(found.into_iter().flatten().zip(volumes.iter().cycle()).map(normalise).collect())
     }
 
-    /// The mean height of the windows.
-    fn in_f64(&self, distances: &[f64], nearest: f64, h: f64, skipped: Option<usize>) -> Estimate {
-        let (mut total, mut sum, mut squared_shares) = (0.0, 0.0, [0.0; 3]);
-        for (row, &distance) in distances.iter().enumerate().filter(|at| Some(at.0) != skipped) {
-            let (share, term) =
-                (self.shares.of(row), self.window.relative_height(distance, nearest, h));
-            total += share;
-            sum += share * term;
-            for (moment, power) in squared_shares.iter_mut().zip([1.0, term, term * term]) {
-                *moment += share * share * power;
-            }
+    /// The mean height of the windows, given the [`totals`] of the rows that count.
+    fn in_f64(
+        &self,
+        distances: &[f64],
+        nearest: f64,
+        h: f64,
+        (total, ones): (f64, f64),
+    ) -> Estimate {
+        let (mut sum, mut terms, mut squares, mut buffer) = (0.0, 0.0, 0.0, [0.0; RUN]);
+        for (run, distances) in distances.chunks(RUN).enumerate() {
+            let (weights, equal) = (&mut buffer[..distances.len()], [self.shares.of(0); RUN]);
+            let shares =
+                &self.shares.unequal().map_or(&equal[..], |all| &all[run * RUN..])[..weights.len()];
+            weights.copy_from_slice(distances);
+            self.window.weigh(weights, nearest, h);
+            dispatch!(level(), _ => {
+                weights.iter_mut().zip(shares).for_each(|(weight, share)| *weight *= share);
+                sum += sum_of(weights, |weight| weight);
+                (terms, squares) = (terms + dot(weights, shares), squares + dot(weights, weights));
+            });
         }
         // Σ w² (term − mean)² / (1 − Σ w²), over the mean's square.
-        let (mean, [ones, terms, squares]) = (sum / total, squared_shares);
+        let mean = sum / total;
         let spread = squares / mean / mean - 2.0 * terms / mean + ones;
         let variance = spread / (total * total - ones);
         Estimate {
@@ -143,10 +153,21 @@ impl Evaluator {
     }
 }
 
+/// The sum of the shares of the rows that are not `skipped`, and that of their squares.
+fn totals(shares: &Shares, n_rows: usize, skipped: Option<usize>) -> (f64, f64) {
+    let Some(shares) = shares.unequal() else {
+        let (count, share) = (n_rows.saturating_sub(skipped.iter().len()) as f64, shares.of(0));
+        return (count * share, count * share * share);
+    };
+    let (before, after) =
+        skipped.map_or((&shares[..n_rows], &[][..]), |row| (&shares[..row], &shares[row + 1..]));
+    let sum = |shares: &[f64]| sum_of(shares, |share| share);
+    (sum(before) + sum(after), dot(before, before) + dot(after, after))
+}
+
 /// The mean height of the windows, or `None` where `f32` cannot resolve it.
 fn in_f32<'r>(
     engine: &Engine,
-    centre: &[f64],
     queries: Samples<'_>,
     bandwidths: &[f64],
     accuracy: Accuracy,
@@ -162,7 +183,7 @@ fn in_f32<'r>(
         let (mut found, mut scratch) = (Vec::new(), Vec::new());
         for (query, row) in rows.enumerate() {
             let n = (engine.n_rows() - skipped(row).len()) as f64;
-            let offsets = queries.row(row, &mut scratch).iter().zip(centre);
+            let offsets = queries.row(row, &mut scratch).iter().zip(engine.centre());
             let remoteness = offsets.map(|(v, c)| ((v - c) / scale).powi(2)).sum::<f64>().sqrt();
             let sound = in_range && remoteness < RANGE;
             found.extend(bandwidths.iter().enumerate().map(|(at, h)| {
@@ -170,7 +191,7 @@ fn in_f32<'r>(
                 let (nearest, sum) = (f64::from(line.nearest[query]), line.sums[query]);
                 let [remoteness, gap] =
                     [remoteness, nearest.sqrt()].map(|length| length * (scale / h));
-                (sound && accuracy.holds(remoteness, gap, centre.len())).then(|| Estimate {
+                (sound && accuracy.holds(remoteness, gap, engine)).then(|| Estimate {
                     log_density: (sum / n).ln() - nearest * line.rate,
                     relative_variance: relative_variance(n, sum, line.squares[query]),
                 })
@@ -179,13 +200,4 @@ fn in_f32<'r>(
         found
     })?;
     Ok(parts.concat())
-}
-
-/// The point from which the engine measures: the medians of 31 evenly spread rows.
-fn centre(rows: Samples<'_>) -> Vec<f64> {
-    let picked = rows.select(&Vec::from_iter((0..31).map(|i| i * rows.n_rows() / 31)));
-    let mut scratch = Vec::new();
-    let values = picked.view().values(&mut scratch);
-    let column = |j: usize| Vec::from_iter(values[j..].iter().step_by(rows.n_features()).copied());
-    (0..rows.n_features()).map(|j| median(&column(j))).collect()
 }

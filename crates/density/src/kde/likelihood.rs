@@ -1,6 +1,8 @@
 //! The bandwidth under which each row is likeliest, given the others.
 
-use etalon_core::{Error, Progress, Result, argmax, sample_rows};
+use std::f64::consts::LN_2;
+
+use etalon_core::{Copies, Error, Progress, Result, RowKey, argmax, sample_rows};
 
 use super::evaluate::{Accuracy, Evaluator};
 use crate::ladder;
@@ -21,7 +23,7 @@ pub(super) fn search(evaluator: &Evaluator, spread: f64, progress: &Progress) ->
     }
     let scored = sample_rows(rows.n_rows(), MOST_SCORED, 0);
     let queries = rows.select(&scored);
-    let best_of = |bandwidths: &[f64]| -> Result<usize> {
+    let likelihoods = |bandwidths: &[f64]| -> Result<Vec<f64>> {
         progress.start("choosing the bandwidth", scored.len());
         let estimates = evaluator.estimates(
             queries.view(),
@@ -36,18 +38,29 @@ pub(super) fn search(evaluator: &Evaluator, spread: f64, progress: &Progress) ->
                 *likelihood += evaluator.shares.of(row) * estimate.log_density;
             }
         }
-        Ok(argmax(&likelihoods))
+        Ok(likelihoods)
+    };
+    // What a rung adds where each row's density comes from its copies alone.
+    let total: f64 = scored.iter().map(|&row| evaluator.shares.of(row)).sum();
+    let steepest = total * rows.n_features() as f64 * LN_2 / 4.0;
+    let all_have_copies = || {
+        let kinds = Copies::find(rows.n_rows(), |row| RowKey::new(rows, row)).rows_by_kind();
+        kinds.iter().all(|kind| kind.len() > 1 || scored.binary_search(&kind[0]).is_err())
     };
     // No two rows are farther apart than this, and no window's best width is twice their distance.
     let diameter = spread * (2.0 * (rows.n_rows() * rows.n_features()) as f64).sqrt();
     let mut widest = 2.0 * diameter;
     for _ in 0..MOST_LADDERS {
         let rungs = ladder(widest, RUNGS);
-        let best = best_of(&rungs)?;
+        let found = likelihoods(&rungs)?;
+        let best = argmax(&found);
         if best < RUNGS - 1 {
             let exponent = |step: usize| (0.5 - step as f64 / (FINE_STEPS - 1) as f64) / 2.0;
             let fine = Vec::from_iter((0..FINE_STEPS).map(|i| rungs[best] * exponent(i).exp2()));
-            return Ok(fine[best_of(&fine)?]);
+            return Ok(fine[argmax(&likelihoods(&fine)?)]);
+        }
+        if found[best] - found[best - 1] > 0.99 * steepest && all_have_copies() {
+            break;
         }
         widest = rungs[RUNGS - 2];
     }

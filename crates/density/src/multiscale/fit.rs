@@ -8,7 +8,7 @@ use super::decision::Pair;
 use super::fusion::Fusion;
 use super::hold_out::HoldOut;
 use super::memory::MemoryPlan;
-use super::model::{Saved, SavedPair, check_tolerance};
+use super::model::{Saved, SavedPair};
 use super::scales::Scales;
 use super::surface::Contest;
 use super::training::Training;
@@ -36,7 +36,7 @@ impl Multiscale {
             return Err(Error::parameter("the number of rows", "below 2^32", x.n_rows()));
         }
         groups.map_or(Ok(()), |groups| groups.check_held_out(x.n_rows()))?;
-        check_tolerance(self.tolerance)?;
+        Error::check_not_negative("tolerance", self.tolerance)?;
         let mut saved = Saved {
             rows: x.to_owned_samples(),
             labels: labels.clone(),

@@ -51,13 +51,6 @@ pub(super) struct SavedPair {
     pub(super) calibration: PairCalibration,
 }
 
-pub(super) fn check_tolerance(tolerance: f64) -> Result<()> {
-    match (0.0..f64::INFINITY).contains(&tolerance) {
-        true => Ok(()),
-        false => Err(Error::parameter("tolerance", "finite and at least 0", tolerance)),
-    }
-}
-
 impl Saved {
     /// The priors of the classes that have rows, over the largest of them.
     pub(super) fn priors_of(&self, training: &Training) -> Result<Vec<f64>> {
@@ -80,7 +73,7 @@ impl TryFrom<Saved> for MultiscaleModel {
         let training = Training::new(rows.view(), &saved.labels)?;
         let priors = saved.priors_of(&training)?;
         scales.check()?;
-        check_tolerance(*tolerance)?;
+        Error::check_not_negative("tolerance", *tolerance)?;
         let expected = if training.has_contrast() { n_pairs(priors.len()) } else { 0 };
         Error::check_count("pairs of classes", expected, saved.pairs.len())?;
         let pairs = class_pairs(priors.len()).zip(&saved.pairs).map(|(classes, pair)| {

@@ -1,10 +1,10 @@
 //! The density on equally spaced points, by linear binning and convolution.
 
 use etalon_core::{Error, Result};
-use etalon_metrics::simd::{dispatch, level};
+use etalon_metrics::simd::{dispatch, dot, level};
 use rayon::prelude::*;
 
-use super::Univariate;
+use super::{MANY_VALUES, Univariate};
 use crate::Window;
 
 pub(super) const MOST_POINTS: usize = 1 << 22;
@@ -66,13 +66,19 @@ impl Univariate {
         let mut points: Vec<f64> = (0..n_points).map(|i| low + i as f64 * step).collect();
         points[n_points - 1] = high;
         let Some(bins) = self.plan_bins(low, step, n_points) else {
-            let densities = points.par_iter().with_min_len(64).map(|&t| self.height(t)).collect();
+            let densities = points
+                .par_iter()
+                .with_min_len(MANY_VALUES / self.values.len())
+                .map(|&t| self.height(t))
+                .collect();
             return Grid { points, densities, error_bound: ROUNDING };
         };
         let masses = self.fill(&bins);
         let width = bins.width / self.bandwidth;
-        let tap = |bin: usize| self.window.height(bin.abs_diff(bins.margin) as f64 * width);
-        let taps: Vec<f64> = (0..=2 * bins.margin).map(tap).collect();
+        let mut taps = Vec::from_iter(
+            (0..=2 * bins.margin).map(|bin| bin.abs_diff(bins.margin) as f64 * width),
+        );
+        self.window.weigh(&mut taps, 0.0, 1.0);
         let runs = masses.windows(taps.len()).step_by(bins.per_step);
         let mut densities = Vec::with_capacity(n_points);
         dispatch!(level(), _ => for run in runs {
@@ -161,16 +167,4 @@ fn binning_error(window: Window, width: f64, n_taps: usize, heaviest_bin: f64) -
     };
     let mass = |n_bins: usize| (n_bins as f64 * heaviest_bin).min(1.0);
     curvature * width * width / 8.0 * mass(n_taps) + at_edge * mass(6)
-}
-
-#[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-    let mut lanes = [0.0; 16];
-    for (a, b) in a_runs.iter().zip(b_runs) {
-        for (lane, (a, b)) in lanes.iter_mut().zip(a.iter().zip(b)) {
-            *lane += a * b;
-        }
-    }
-    lanes.into_iter().chain(a_rest.iter().zip(b_rest).map(|(a, b)| a * b)).sum()
 }

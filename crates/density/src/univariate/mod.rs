@@ -4,13 +4,15 @@ mod grid;
 mod mode;
 
 use etalon_core::{Error, Result, Samples};
+use etalon_metrics::simd::{dispatch, level};
 
 use crate::bandwidth::check_bandwidths;
 use crate::weights::{Shares, extremes};
+use crate::window::RUN;
 use crate::{Bandwidth, Kde, Window};
 pub use grid::Grid;
 
-/// From here on, checking the values is worth another thread.
+/// From here on, a pass over the values is worth another thread.
 const MANY_VALUES: usize = 1 << 16;
 
 /// A kernel density estimate of one variable. It is cheap to fit, builds no index, and adds the
@@ -93,9 +95,11 @@ impl Univariate {
             return t;
         }
         let Self { window, bandwidth, .. } = *self;
-        let nearest = self.values.iter().fold(f64::INFINITY, |least, v| (t - v).abs().min(least));
-        let height = self.mean_of(|v| window.relative_height((t - v).abs(), nearest, bandwidth));
-        height.ln() + window.log_factor(nearest, bandwidth) - window.log_volume(1, bandwidth)
+        // Comparing bits vectorises, and ranks values that are not negative.
+        let gaps = self.values.iter().map(|value| (t - value).abs().to_bits());
+        let nearest = f64::from_bits(dispatch!(level(), _ => gaps.fold(u64::MAX, u64::min)));
+        self.relative_height(t, nearest).ln() + window.log_factor(nearest, bandwidth)
+            - window.log_volume(1, bandwidth)
     }
 
     /// The density at `t`.
@@ -117,17 +121,24 @@ impl Univariate {
             u if u > reach => 1.0,
             u => window.share_below(u),
         };
-        self.mean_of(share).min(1.0)
+        self.shares.mean_of(&self.values, share).min(1.0)
     }
 
     /// The density at `t` as a share of the window's peak.
     fn height(&self, t: f64) -> f64 {
-        self.mean_of(|value| self.window.height((t - value).abs() / self.bandwidth))
+        self.relative_height(t, 0.0)
     }
 
-    #[inline(always)]
-    fn mean_of(&self, term: impl Fn(f64) -> f64) -> f64 {
-        self.shares.mean_of(&self.values, term)
+    /// The mean of the windows at `t`, as [`Window::weigh`] gives them.
+    fn relative_height(&self, t: f64, nearest: f64) -> f64 {
+        let mut weights = [0.0; RUN];
+        let parts = self.values.chunks(RUN).enumerate().map(|(run, values)| {
+            let weights = &mut weights[..values.len()];
+            weights.iter_mut().zip(values).for_each(|(gap, value)| *gap = (t - value).abs());
+            self.window.weigh(weights, nearest, self.bandwidth);
+            self.shares.part_of_mean(run * RUN, weights)
+        });
+        parts.sum()
     }
 }
 

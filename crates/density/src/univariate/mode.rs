@@ -1,7 +1,9 @@
 //! Where the density is highest.
 
-use super::Univariate;
+use rayon::prelude::*;
+
 use super::grid::MOST_POINTS;
+use super::{MANY_VALUES, Univariate};
 use crate::weights::Shares;
 
 /// The points of the first pass of [`Univariate::mode`] within one bandwidth.
@@ -27,19 +29,16 @@ impl Univariate {
     pub fn mode(&self) -> f64 {
         let mut rows =
             Vec::from_iter((0..self.values.len()).map(|i| (self.values[i], self.shares.of(i))));
-        rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+        rows.par_sort_by(|a, b| a.0.total_cmp(&b.0));
         // Values beyond a gap that no window spans are searched apart, so that an outlier does not
         // stretch the grid.
         let gap = 2.0 * self.window.reach() * self.bandwidth;
         let mut best = (self.least, 0.0);
         for cluster in rows.chunk_by(|a, b| b.0 - a.0 <= gap) {
-            let (values, weights): (Vec<f64>, Vec<f64>) = cluster.iter().copied().unzip();
-            let mass: f64 = weights.iter().sum();
-            if let Ok(shares) = Shares::new(values.len(), Some(&weights))
+            if let Some((part, mass)) = self.part(cluster.iter().copied())
                 && mass > best.1
             {
-                let (least, greatest) = (values[0], values[values.len() - 1]);
-                let (point, height) = Self { values, shares, least, greatest, ..*self }.peak();
+                let (point, height) = part.peak();
                 best = higher(best, (point, height * mass));
             }
         }
@@ -52,12 +51,31 @@ impl Univariate {
         let n_points = (steps as usize).saturating_add(2).min(MOST_POINTS);
         let mut best = self.highest(least, greatest, n_points, MOST_CHECKED);
         let mut step = (greatest - least) / (n_points - 1) as f64;
+        // The passes stray less than two steps in all.
+        let Some((near, mass)) = self.near(best.0, 2.0 * step) else { return best };
+        best.1 = near.height(best.0);
         for _ in 0..ZOOMS {
             let (low, high) = ((best.0 - step).max(least), (best.0 + step).min(greatest));
-            best = higher(best, self.highest(low, high, POINTS_PER_ZOOM, POINTS_PER_ZOOM));
+            best = higher(best, near.highest(low, high, POINTS_PER_ZOOM, POINTS_PER_ZOOM));
             step /= (POINTS_PER_ZOOM / 2) as f64;
         }
-        best
+        (best.0, best.1 * mass)
+    }
+
+    /// Of ascending values, those whose windows reach within `margin` of `t`, and their mass.
+    fn near(&self, t: f64, margin: f64) -> Option<(Self, f64)> {
+        let reach = margin + self.window.reach() * self.bandwidth;
+        let start = self.values.partition_point(|&value| value < t - reach);
+        let end = self.values.partition_point(|&value| value <= t + reach);
+        self.part((start..end).map(|row| (self.values[row], self.shares.of(row))))
+    }
+
+    /// The estimate on some ascending values with their shares, and the sum of those.
+    fn part(&self, rows: impl Iterator<Item = (f64, f64)>) -> Option<(Self, f64)> {
+        let (values, weights): (Vec<f64>, Vec<f64>) = rows.unzip();
+        let shares = Shares::new(values.len(), Some(&weights)).ok()?;
+        let (least, greatest) = (values[0], values[values.len() - 1]);
+        Some((Self { values, shares, least, greatest, ..*self }, weights.iter().sum()))
     }
 
     /// The first highest point of a grid. Binning rules most points out.
@@ -73,7 +91,10 @@ impl Univariate {
             candidates.sort_by(|a, b| b.1.total_cmp(&a.1));
             candidates.truncate(most_checked);
         }
-        candidates.iter().map(|&(t, _)| (t, self.height(t))).fold((low, -1.0), higher)
+        let exact = candidates.par_iter().with_min_len(MANY_VALUES / self.values.len());
+        Vec::from_par_iter(exact.map(|&(t, _)| (t, self.height(t))))
+            .into_iter()
+            .fold((low, -1.0), higher)
     }
 }
 

@@ -3,7 +3,7 @@
 mod terms;
 
 use etalon_core::{Error, OwnedSamples, Progress, Result, Samples};
-use etalon_metrics::simd::{dispatch, level};
+use etalon_metrics::simd::{dispatch, dot, level};
 use rayon::prelude::*;
 
 use crate::Kernel;
@@ -98,7 +98,7 @@ impl Saved {
                 let offsets = self.rows.view().row(row, scratch).iter().zip(origin);
                 weights.iter_mut().zip(offsets).for_each(|(w, (x, o))| *w += alpha * (x - o));
             }
-            let intercept = function.intercept - crate::kernel::dot(weights, origin);
+            let intercept = function.intercept - dot(weights, origin);
             *function = Function { rows: vec![at], coefficients: vec![1.0], intercept };
         });
         let rows = OwnedSamples::from_rows(weights, self.n_features).map_err(|_| out_of_range())?;

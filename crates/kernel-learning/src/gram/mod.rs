@@ -7,12 +7,12 @@ use std::sync::Arc;
 
 use etalon_core::{Error, OwnedSamples, Result, Samples, Standardiser};
 use etalon_metrics::engine::Batch;
-use etalon_metrics::simd::{dispatch, level};
+use etalon_metrics::simd::{dispatch, dot, level};
 use rayon::prelude::*;
 
 use crate::Kernel;
 use crate::expansion::{Expansion, Function, Saved};
-use crate::kernel::{dot, out_of_range};
+use crate::kernel::out_of_range;
 use crate::packed::{Packed, Shape, TILE, Tile, TileBuffer, WIDTH};
 pub(crate) use cache::{Cache, Reuse};
 

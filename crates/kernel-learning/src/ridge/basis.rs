@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use etalon_core::{OwnedSamples, Result, sample_rows};
+use etalon_core::{Copies, OwnedSamples, Result, RowKey, sample_rows};
+use etalon_metrics::simd::dot;
 use faer::Mat;
 use rayon::prelude::*;
 
@@ -12,7 +13,6 @@ use super::problem::{Problem, Solution, singular, span};
 use crate::Kernel;
 use crate::expansion::{Function, Saved};
 use crate::gram::{centre, linear_origin, runs};
-use crate::kernel::dot;
 use crate::packed::{Packed, TILE};
 
 /// Rows whose basis values are held at once.
@@ -67,6 +67,9 @@ pub(super) fn on_rows(problem: &Problem<'_>, size: usize) -> Result<Solution> {
     let chosen = Vec::from_iter(
         sample_rows(counted.len(), size, problem.seed).iter().map(|&at| counted[at]),
     );
+    // A row's copies would add nothing to the basis.
+    let distinct = Copies::find(chosen.len(), |at| RowKey::new(x, chosen[at])).firsts;
+    let chosen = Vec::from_iter(distinct.iter().map(|&at| chosen[at]));
     let (size, reference) = (chosen.len(), kernel.reference(x, &chosen)?);
     // Products of rows that are far from the origin would cancel in `f32`.
     let packed = if kernel.metric().is_some() {
@@ -193,7 +196,7 @@ impl System<'_> {
         Ok(())
     }
 
-    /// Equal or nearly equal basis rows make the matrix singular. The least lift of its diagonal
+    /// Nearly equal basis rows make the matrix singular. The least lift of its diagonal
     /// that mends this shares their coefficient among them.
     fn factor(&self, equations: &Equations) -> Result<(Cholesky<f64>, Mat<f64>)> {
         for lift in [1e-14, 1e-12, 1e-10] {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use etalon_core::{OwnedSamples, Result};
+use etalon_metrics::simd::dot;
 use faer::Mat;
 use rayon::prelude::*;
 
@@ -10,7 +11,6 @@ use super::cholesky::{BLOCK, Cholesky, Lower, Real, add_product};
 use super::problem::{Problem, Solution, span};
 use crate::expansion::{Function, Saved};
 use crate::gram::{Gram, centre, linear_origin, runs};
-use crate::kernel::dot;
 use crate::packed::TILE;
 use crate::{Expansion, Kernel};
 

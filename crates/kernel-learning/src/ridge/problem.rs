@@ -38,8 +38,9 @@ pub(super) struct Solution {
 
 /// The size of a basis that the budget forces, if the budget allows as many.
 const DEFAULT_BASIS: usize = 4000;
-/// Up to this many rows, `f64` costs next to nothing.
+/// Up to this many rows and features, `f64` costs next to nothing.
 const FEW_ROWS: usize = 256;
+const FEW_FEATURES: usize = 1024;
 
 impl Problem<'_> {
     pub(super) fn solve(&self) -> Result<Solution> {
@@ -55,7 +56,7 @@ impl Problem<'_> {
             let fits = |triangle: usize| {
                 triangle.saturating_add(exact::group_bytes(n, largest)) <= self.memory
             };
-            if n > FEW_ROWS
+            if (n > FEW_ROWS || self.x.n_features() > FEW_FEATURES)
                 && fits(Lower::<f32>::bytes(n))
                 && let Some(solution) = exact::solve::<f32>(self)?
             {

@@ -154,3 +154,27 @@ fn copies_act_as_one_row_with_their_weight() {
     let expected = model.scores(copies.view().select(&fold.held_out).view()).unwrap();
     crate::assert_near(held_out.select(&fold.held_out).values(), expected.values(), 1e-3);
 }
+
+#[test]
+fn many_functions_on_pixels_have_their_textbook_values_at_any_query() {
+    let (width, (values, labels)) = (41, crate::bands(700, 41, 5, 8));
+    let pixels = Vec::from_iter(values.iter().map(|value| (value * 127.0).round() / 255.0));
+    let model = Svm::new().c(5.0).fit(crate::samples(&pixels, width), &labels).unwrap();
+    let (expansion, mut scratch) = (model.expansion(), Vec::new());
+    let rows = Vec::from_iter(expansion.rows().values(&mut scratch).chunks(width));
+    let queries = [&pixels[..9 * width], &values[..9 * width]].concat();
+    let mut expected = Vec::new();
+    for query in queries.chunks(width) {
+        let kernel =
+            |row: usize| crate::textbook(&Kernel::Gaussian, expansion.gamma(), rows[row], query);
+        expected.extend(expansion.functions().iter().map(|function| {
+            let terms = function.rows.iter().zip(&function.coefficients);
+            function.intercept + terms.map(|(&row, alpha)| alpha * kernel(row)).sum::<f64>()
+        }));
+    }
+    crate::assert_near(
+        &expansion.values(crate::samples(&queries, width)).unwrap(),
+        &expected,
+        2e-5,
+    );
+}

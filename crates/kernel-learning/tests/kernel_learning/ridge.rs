@@ -112,9 +112,9 @@ fn a_basis_with_equal_rows_that_spans_all_rows_is_exact() {
     let (x, ridge) = (samples(&values, 2), Ridge::new().ridge(0.5));
     let groups = Groups::new(&Vec::from_iter((0..600).map(|row| row / 7)));
     // The first is asked for, and the second is forced by the budget.
-    for (method, size) in [(ridge.clone().basis(300), 300), (ridge.clone().memory(1000), 192)] {
+    for method in [ridge.clone().basis(300), ridge.clone().memory(1000)] {
         let model = method.fit_regressor(x, &y).unwrap();
-        assert_eq!(model.expansion().n_rows_held(), size);
+        assert_eq!(model.expansion().n_rows_held(), 30);
         assert_near(
             &model.predict(x).unwrap(),
             &ridge.fit_regressor(x, &y).unwrap().predict(x).unwrap(),

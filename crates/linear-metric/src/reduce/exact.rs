@@ -81,7 +81,8 @@ impl<'a, T: Score> Exact<'a, T> {
         self.spent += 30 + 3 * self.subset.problem.pass_work() + self.failing.len() as u64;
         if self.subset.leads.len() > copies.len() {
             self.failing.sort_by_key(|lead| lead % copies.len());
-            self.spent += 8 * self.failing.len() as u64;
+            let n_merges = (self.subset.leads.len() / copies.len()).ilog2();
+            self.spent += 8 * u64::from(n_merges) * self.failing.len() as u64;
         }
         self.lost.clear();
         let (mut hopeless, mut fewest) = (0, usize::MAX);

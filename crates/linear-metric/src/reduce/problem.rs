@@ -3,10 +3,9 @@
 //! A feature's part in a row's lead over a rival depends on that feature alone. So a subset
 //! recognises a row if, for each rival, the sum of its features' parts is above 0.
 
-use std::collections::HashMap;
 use std::ops::{Add, Sub};
 
-use etalon_core::{Error, Result};
+use etalon_core::{Copies, Error, Result};
 use etalon_metrics::simd::{dispatch, level};
 
 use crate::Etalons;
@@ -76,16 +75,13 @@ pub(super) fn largest_score(etalons: &Etalons<'_>) -> i128 {
 impl<T: Score> Problem<T> {
     /// `T` holds [`largest_score`].
     pub(super) fn new(etalons: &Etalons<'_>, targets: &[usize], may_lose: usize) -> Result<Self> {
-        let mut positions = HashMap::new();
-        let (mut distinct, mut copies) = (vec![Vec::new(); etalons.labels.n_classes()], Vec::new());
-        for &row in targets {
-            let class = etalons.class(row);
-            let at = *positions.entry((class, etalons.rows.words(row))).or_insert(copies.len());
-            if at == copies.len() {
-                distinct[class].push((at, row));
-                copies.push(0);
-            }
-            copies[at] += 1;
+        let key = |at: usize| (etalons.class(targets[at]), etalons.rows.words(targets[at]));
+        let found = Copies::find(targets.len(), key);
+        let (mut distinct, mut copies) =
+            (vec![Vec::new(); etalons.labels.n_classes()], vec![0; found.firsts.len()]);
+        found.kinds.iter().for_each(|&kind| copies[kind] += 1);
+        for (kind, &at) in found.firsts.iter().enumerate() {
+            distinct[etalons.class(targets[at])].push((kind, targets[at]));
         }
         let n_features = etalons.rows.n_features();
         let n_leads = copies.len() * (etalons.model.scorer.classes().count() - 1);

@@ -2,11 +2,11 @@
 
 use std::cmp::Reverse;
 
-use etalon_core::{Error, Result};
+use etalon_core::{Copies, Error, Result};
 
-use super::Strength;
+use super::{Strength, weak};
+use crate::Etalons;
 use crate::hamming::Hamming;
-use crate::{Etalons, LinearMetricModel};
 
 /// Candidates whose distances to the kept rows are computed together.
 const BATCH: usize = 192;
@@ -46,54 +46,11 @@ impl Etalons<'_> {
         ranked.retain(|rows| !rows.is_empty());
         ranked.iter_mut().for_each(|rows| rows.sort_by_key(|&row| Reverse(margins[row])));
         match strength {
-            Strength::Weak => self.form_weak(&ranked),
+            Strength::Weak => weak::form(self, || {
+                Ok(self.seed(&ranked)?.iter().map(|member| member.row).collect())
+            }),
             Strength::Strong => self.form_strong(&ranked),
         }
-    }
-
-    fn form_weak(&self, ranked: &[Vec<usize>]) -> Result<Vec<usize>> {
-        self.progress.start("dropping unrecognised rows", 0);
-        let all = Vec::from_iter(0..self.rows.n_rows());
-        let change = |model: &LinearMetricModel, rows: &[usize], times| {
-            model.changed(self.rows, self.labels, rows, times)
-        };
-        let failing = |model: &LinearMetricModel, kept: &[bool]| {
-            let margins = self.margins_under(model).into_iter().zip(0..);
-            Vec::from_iter(margins.filter(|&(margin, row)| kept[row] && !margin.is_positive()))
-        };
-        let (mut model, mut kept) = (self.model.clone(), vec![true; all.len()]);
-        loop {
-            self.progress.advance(1)?;
-            let failing = failing(&model, &kept);
-            let spare = failing.iter().filter(|(_, row)| model.counts()[self.class(*row)] > 1);
-            if let Some(&(_, row)) = spare.min() {
-                (model, kept[row]) = (change(&model, &[row], -1), false);
-                continue;
-            }
-            if !failing.is_empty() {
-                let seed = Vec::from_iter(self.seed(ranked)?.iter().map(|member| member.row));
-                model = change(&change(&self.model, &all, -1), &seed, 1);
-                kept = all.iter().map(|row| seed.contains(row)).collect();
-            }
-            break;
-        }
-        let mut restored = true;
-        while std::mem::take(&mut restored) {
-            for &row in &all {
-                if kept[row] {
-                    continue;
-                }
-                self.progress.advance(1)?;
-                let larger = change(&model, &[row], 1);
-                // Most dropped rows fail on their own, which is quick to see.
-                kept[row] = larger.decide(&self.rows.select(&[row]))? == [Some(self.class(row))];
-                kept[row] = kept[row] && failing(&larger, &kept).is_empty();
-                if kept[row] {
-                    (model, restored) = (larger, true);
-                }
-            }
-        }
-        Ok(all.into_iter().filter(|&row| kept[row]).collect())
     }
 
     fn form_strong(&self, ranked: &[Vec<usize>]) -> Result<Vec<usize>> {
@@ -103,7 +60,12 @@ impl Etalons<'_> {
             turns.extend(rows.iter().filter(|&&row| row != seed.row).enumerate());
         }
         turns.sort_by_key(|(rank, _)| *rank);
-        let candidates = Vec::from_iter(turns.into_iter().map(|(_, &row)| row));
+        // A row's copies share its fate, so only the first to have its turn is tried.
+        let Copies { firsts, kinds, .. } = self.copies();
+        let mut tried = vec![false; firsts.len()];
+        members.iter().for_each(|seed| tried[kinds[seed.row]] = true);
+        let mut candidates = Vec::from_iter(turns.into_iter().map(|(_, &row)| row));
+        candidates.retain(|&row| !std::mem::replace(&mut tried[kinds[row]], true));
         self.progress.start("gathering strongly separable rows", candidates.len());
         for batch in candidates.chunks(BATCH) {
             let n_before = members.len();
@@ -120,9 +82,9 @@ impl Etalons<'_> {
             }
             self.progress.advance(batch.len())?;
         }
-        let mut rows = Vec::from_iter(members.iter().map(|member| member.row));
-        rows.sort_unstable();
-        Ok(rows)
+        let mut kept = vec![false; firsts.len()];
+        members.iter().for_each(|member| kept[kinds[member.row]] = true);
+        Ok((0..kinds.len()).filter(|&row| kept[kinds[row]]).collect())
     }
 
     /// The first choice of one row per class, by rank, that is strongly separable.

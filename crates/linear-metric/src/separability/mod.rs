@@ -3,6 +3,7 @@
 mod conditions;
 mod forming;
 mod strong;
+mod weak;
 
 use etalon_core::Result;
 

@@ -44,33 +44,39 @@ fn best_split(cells: &[(f64, usize)], labels: &Labels) -> f64 {
     let counts = labels.counts();
     let mut sums = vec![0_i64; counts.len()];
     cells.iter().for_each(|&(_, class)| sums[class] += 1);
-    let mean = |class: usize, sum: i64| Ratio::new(sum, counts[class] as u64);
+    let mean = |class: usize, sum: i64| (sum as f64 / counts[class] as f64, class);
     // A tournament: each node holds the least and the largest class mean below it. An absent class
     // takes no part.
-    let mut nodes = vec![None; 2 * counts.len()];
+    let mut nodes = vec![[(f64::INFINITY, 0), (f64::NEG_INFINITY, 0)]; 2 * counts.len()];
     let mut enter = |class: usize, sum: i64| {
         let mut at = counts.len() + class;
-        nodes[at] = Some((mean(class, sum), mean(class, sum)));
+        nodes[at] = [mean(class, sum); 2];
         while at > 1 {
             at /= 2;
-            let below = [nodes[2 * at], nodes[2 * at + 1]].into_iter().flatten();
-            nodes[at] = below.reduce(|a: (Ratio, Ratio), b| (a.0.min(b.0), a.1.max(b.1)));
+            let (a, b) = (nodes[2 * at], nodes[2 * at + 1]);
+            nodes[at] = [
+                if b[0].0 < a[0].0 { b[0] } else { a[0] },
+                if b[1].0 > a[1].0 { b[1] } else { a[1] },
+            ];
         }
         nodes[1]
     };
     (0..counts.len())
         .filter(|&class| counts[class] > 0)
         .for_each(|class| _ = enter(class, sums[class]));
-    let mut best = (Ratio::new(-1, 1), cells[0].0);
+    let (mut best, mut roughly, mut threshold) = (Ratio::new(-1, 1), -1.0, cells[0].0);
     for pair in cells.windows(2) {
         let (value, class) = pair[0];
         sums[class] -= 2;
-        if let Some((low, high)) = enter(class, sums[class])
-            && value < pair[1].0
-            && high.minus(low) > best.0
-        {
-            best = (high.minus(low), value);
+        let [low, high] = enter(class, sums[class]);
+        // Rounding must not part equal gaps, so a gap near the best is compared exactly.
+        if value < pair[1].0 && high.0 - low.0 > roughly - 1e-12 {
+            let exact = |class: usize| Ratio::new(sums[class], counts[class] as u64);
+            let gap = exact(high.1).minus(exact(low.1));
+            if gap > best {
+                (best, roughly, threshold) = (gap, high.0 - low.0, value);
+            }
         }
     }
-    best.1
+    threshold
 }

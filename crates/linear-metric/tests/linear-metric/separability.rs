@@ -199,3 +199,24 @@ fn formed_subsets_separate_and_no_row_can_be_put_back() {
         }
     }
 }
+
+#[test]
+fn rows_dropped_in_batches_leave_a_subset_that_none_can_join() {
+    let (mut rng, n_classes) = (etalon_core::seeded_rng(1), 40);
+    let ids = Vec::from_iter((0..2500).map(|row| row % n_classes));
+    let mut answer = |class: usize, at: usize| {
+        if (class >> (at % 6) & 1 == 1) == rand::RngExt::random_bool(&mut rng, 0.75) {
+            1
+        } else {
+            -1
+        }
+    };
+    let rows =
+        ids.iter().map(|&class| Vec::from_iter((0..14).map(|at| answer(class, at)))).collect();
+    let case = Case::new(rows, Labels::new(ids, n_classes).unwrap());
+    let separates = |rows: &[usize]| case.select(rows).plain().unrecognised().is_empty();
+    let kept = case.plain().separable_subset(Strength::Weak).unwrap();
+    assert!(separates(&kept) && kept.len() > 800, "{}", kept.len());
+    let mut dropped = (0..2500).filter(|row| !kept.contains(row)).step_by(7);
+    assert!(dropped.all(|row| !separates(&[&kept[..], &[row]].concat())));
+}

@@ -25,7 +25,7 @@ pub(crate) struct Frame {
     power: f64,
     /// How far the distance can exceed the largest difference, where that stands in for it.
     stand_in: f64,
-    centre: Vec<f64>,
+    pub(super) centre: Vec<f64>,
     stretch: Vec<f64>,
     /// The largest coordinate for which no sum overflows.
     reach: f64,

@@ -5,16 +5,22 @@
 
 use etalon_core::Samples;
 
+use crate::simd::ROUND_DOUBLE;
+
 /// In steps. The squared distance between two rows that are no longer fits an `i32`.
 const LONGEST: f64 = 23_170.0;
-/// A value may miss its point by what storing it as `f32` explains, and by this share of a step.
-const MOST_MISSED: f64 = 1e-4;
+/// A value may miss its point by this share of the extent, as one that was stored in `f32` does.
+const ROUNDING: f64 = 2.0 * f32::EPSILON as f64;
+/// In steps, the most that a value may miss by.
+const MOST_SLACK: f64 = 1e-4;
 /// Stands in for the squared length of a row that is not on the lattice.
 pub(super) const STRAY: u32 = u32::MAX;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub(crate) struct Lattice {
     pub(super) step: f64,
+    /// In steps, how far from its point a value may be.
+    slack: f64,
 }
 
 impl Lattice {
@@ -25,7 +31,8 @@ impl Lattice {
         let offsets = values.iter().zip(centre.iter().cycle()).map(|(v, c)| (v - c).abs());
         let least = offsets.filter(|&offset| offset > 0.0).fold(f64::INFINITY, f64::min);
         // The longest offset gives the step with the least rounding.
-        let lattice = Self { step: extent / (extent / least).round() };
+        let n_steps = (extent / least).round();
+        let lattice = Self { step: extent / n_steps, slack: MOST_SLACK.min(ROUNDING * n_steps) };
         let mut words = vec![0.0; centre.len().div_ceil(2)];
         let holds = |row| lattice.place(centre, row, &mut words) != STRAY;
         (lattice.step.is_normal() && values.chunks(centre.len()).all(holds)).then_some(lattice)
@@ -34,18 +41,14 @@ impl Lattice {
     /// Writes a row's coordinates in steps, two to a word, and returns its squared length.
     #[inline(always)]
     pub(super) fn place(self, centre: &[f64], row: &[f64], words: &mut [f32]) -> u32 {
-        // Adding this rounds to a whole number and leaves that number in the low bits.
-        const ROUND: f64 = (3_u64 << 51) as f64;
         let per_step = self.step.recip();
         let (mut square, mut fits) = (0_u64, true);
         let mut place = |value: f64, centre: f64| {
             let exact = (value - centre) * per_step;
-            let rounded = exact + ROUND;
-            let (whole, steps) = (rounded - ROUND, rounded.to_bits() as i32);
-            let stored = (value.abs() + centre.abs()) * (per_step * 2.0 * f64::from(f32::EPSILON));
-            let missed = (exact - whole).abs();
+            let rounded = exact + ROUND_DOUBLE;
+            let (whole, steps) = (rounded - ROUND_DOUBLE, rounded.to_bits() as i32);
             // A value beside the centre is not on it: its feature may be on a finer scale.
-            fits &= (missed <= stored) & (missed <= MOST_MISSED * whole.abs().min(1.0));
+            fits &= (exact - whole).abs() <= self.slack * whole.abs().min(1.0);
             fits &= whole.abs() < LONGEST;
             square += u64::from(steps.wrapping_mul(steps).cast_unsigned());
             u32::from(steps as u16)

@@ -36,11 +36,18 @@ pub(crate) struct Panels {
 impl Panels {
     pub(crate) fn pack(frame: &Frame, rows: Samples<'_>) -> Self {
         Self::build(rows.n_rows(), frame.depth, |first, len, lines| {
-            let (mut scratch, mut point) = (Vec::new(), vec![0.0; frame.depth]);
-            dispatch!(level(), _ => for lane in 0..len {
-                lines[0].0[lane] = frame.place(rows, first + lane, &mut scratch, &mut point);
-                for (line, &value) in lines[1..].iter_mut().zip(&point) {
-                    line.0[lane] = value;
+            // Half a line at a time, so that long rows pass over the panel twice and not 32 times.
+            const HALF: usize = PANEL / 2;
+            let (mut scratch, mut points) = (Vec::new(), vec![0.0; HALF.min(len) * lines.len()]);
+            dispatch!(level(), _ => for start in (0..len).step_by(HALF) {
+                let (height, count) = (lines.len(), HALF.min(len - start));
+                for (row, point) in (first + start..).zip(points.chunks_mut(height).take(count)) {
+                    point[0] = frame.place(rows, row, &mut scratch, &mut point[1..]);
+                }
+                for (at, line) in lines.iter_mut().enumerate() {
+                    for (lane, value) in line.0[start..][..count].iter_mut().enumerate() {
+                        *value = points[lane * height + at];
+                    }
                 }
             });
         })

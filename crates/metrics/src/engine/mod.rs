@@ -11,7 +11,7 @@
 //! for the Euclidean metric on many features, where all but near pairs are computed from dot
 //! products. Equal rows give exactly 0. A query too far out for `f32` is drawn in to the edge of
 //! its range. Many features that all move by one step, as pixels do, are multiplied exactly in
-//! integers; a value counts as on a step if it is as near as storing it in `f32` would leave it.
+//! integers; a value counts as on a step within 2.4e-7 of the largest centred coordinate.
 //! For `f64` distances use [`map_distances`](crate::map_distances).
 //!
 //! ```
@@ -130,6 +130,16 @@ impl Engine {
     /// The power of two by which coordinates were divided.
     pub fn scale(&self) -> f64 {
         self.frame.scale
+    }
+
+    /// The point from which rows are measured, amid the reference rows as the metric embeds them.
+    pub fn centre(&self) -> &[f64] {
+        &self.frame.centre
+    }
+
+    /// Whether the Euclidean values of all but near pairs come from `f32` dot products.
+    pub fn expands_squares(&self) -> bool {
+        self.frame.form == Form::Refined
     }
 
     /// The distance that a value stands for.

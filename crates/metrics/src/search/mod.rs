@@ -1,5 +1,6 @@
 //! Exact neighbour search: `f32` values rule rows out, and the canonical distance ranks the rest.
 
+mod copies;
 mod neighbours;
 mod rank;
 mod run;
@@ -69,6 +70,8 @@ pub(crate) enum Queries<'a> {
 
 /// Appends what is kept of one query's neighbours.
 type Keep<'a, T> = dyn Fn(&[Neighbour], &mut Vec<T>) + Sync + 'a;
+/// Takes a query's position and neighbours, and adds any number of lists.
+type Add<'a, T> = dyn Fn(usize, &[Neighbour], &mut Ragged<T>) + Sync + 'a;
 
 impl Index<'static> {
     /// Like [`Index::new`], for rows that the index keeps.
@@ -179,6 +182,9 @@ impl<'a> Index<'a> {
                     error => error,
                 })
             }
+            (Queries::HeldOut(groups), _) if let Some(copies) = self.copies(groups) => {
+                self.search_copies(&copies, groups, want, keep)
+            }
             // In the tree's order, each query finds in cache what the last one read.
             (Queries::HeldOut(groups), Screen::Floats(_, Some(tree)))
                 if self.n_rows() * self.space.n_features > CACHED =>
@@ -197,6 +203,15 @@ impl<'a> Index<'a> {
         want: Want,
         keep: &Keep<'_, T>,
     ) -> Result<Ragged<T>> {
+        self.run_with(queries, want, &|_, found, part| part.push_with(|items| keep(found, items)))
+    }
+
+    fn run_with<T: Send>(
+        &self,
+        queries: Queries<'_>,
+        want: Want,
+        add: &Add<'_, T>,
+    ) -> Result<Ragged<T>> {
         let n_queries = match queries {
             Queries::New(rows) => rows.n_rows(),
             Queries::Sampled(rows, _) => rows.len(),
@@ -208,8 +223,11 @@ impl<'a> Index<'a> {
         let light = matches!(self.screen, Screen::Bits(_) | Screen::Shadows(..));
         let most_tiles = BATCH_TILES * if light { 4 } else { 1 };
         let parts = map_batches(n_queries, most_tiles, &self.progress, |rows| {
-            let mut part = Ragged::default();
-            search.run(rows, &mut |found| part.push_with(|items| keep(found, items)))?;
+            let (mut part, mut query) = (Ragged::default(), rows.start);
+            search.run(rows, &mut |found| {
+                add(query, found, &mut part);
+                query += 1;
+            })?;
             Ok(part)
         });
         parts.map(Ragged::concat)

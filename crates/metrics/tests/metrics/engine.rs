@@ -2,7 +2,7 @@ use std::ops::Range;
 
 use etalon_metrics::engine::{Batch, Engine};
 use etalon_metrics::simd::prelude::*;
-use etalon_metrics::simd::{decay, dispatch, exp, for_each_level, level, ln};
+use etalon_metrics::simd::{decay, dispatch, exp, exp_each, for_each_level, level, ln};
 use etalon_metrics::*;
 
 use crate::{assert_close, samples, textbook, uniform};
@@ -188,6 +188,20 @@ fn vector_decay_matches_std() {
             assert_close(of(x).into(), (f64::from(x) / -2.0).exp2(), 3e-7);
         }
         assert_eq!([0.0, 252.0, 1e30, f32::INFINITY].map(of), [1.0, 0.0, 0.0, 0.0]);
+    };
+    for_each_level(check).unwrap();
+}
+
+#[test]
+fn double_exp_matches_std() {
+    let check = |_: &str| {
+        let powers = Vec::from_iter((0..70_001).map(|i| f64::from(i) * -0.010_11));
+        let mut values = powers.clone();
+        exp_each(&mut values);
+        powers.iter().zip(values).for_each(|(x, found)| assert_close(found / x.exp(), 1.0, 5e-16));
+        let mut edges = [0.0, -709.0, -1e300, f64::NEG_INFINITY, -0.0];
+        exp_each(&mut edges);
+        assert_eq!(edges, [1.0, 0.0, 0.0, 0.0, 1.0]);
     };
     for_each_level(check).unwrap();
 }

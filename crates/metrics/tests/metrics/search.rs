@@ -208,3 +208,27 @@ fn rows_that_are_ruled_out_by_their_shadows_are_no_neighbours() {
         assert_eq!(found.row(1), &all[0][1..4]);
     }
 }
+
+#[test]
+fn rows_that_repeat_much_are_held_out_exactly() {
+    let (n_rows, mut rng) = (2400, seeded_rng(3));
+    // The weight of 0 puts unequal rows at distance 0, and some rows have no copy.
+    let value = |at: usize| if at < 60 { at as f64 } else { f64::from(rng.random_range(0..4)) };
+    let values = Vec::from_iter((0..n_rows * 3).map(value));
+    let rows = samples(&values, 3);
+    let groups = Groups::new(&Vec::from_iter((0..n_rows).map(|row| row % 2)));
+    let weighted = Metric::Minkowski { p: 1.0, weights: Some(vec![1.0, 0.0, 2.0]) };
+    for metric in [Metric::Euclidean, weighted] {
+        let (index, all) = (Index::new(rows, &metric).unwrap(), brute_force(rows, rows, &metric));
+        for (k, groups) in [(1, None), (45, None), (200, None), (25, Some(&groups))] {
+            let found = index.nearest_held_out(k, groups).unwrap();
+            for (row, all) in all.iter().enumerate() {
+                let is_other = |other: &&Neighbour| match groups {
+                    Some(_) => other.row % 2 != row % 2,
+                    None => other.row != row,
+                };
+                assert!(all.iter().filter(is_other).take(k).eq(found.row(row)), "{row}, {k}");
+            }
+        }
+    }
+}

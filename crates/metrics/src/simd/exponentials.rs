@@ -1,60 +1,13 @@
-//! The choice of vector instructions, and the vector functions that kernels share.
-//!
-//! A kernel is an `#[inline(always)]` function, generic over [`Simd`], that is called as
-//! `dispatch!(level(), simd => kernel(simd, ..))`. Dispatch inside a rayon closure, never around
-//! it: a closure that is not inlined loses the instruction set.
+//! Exponentials and logarithms of vectors.
 
-use std::cell::Cell;
 use std::f32::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
-use std::sync::LazyLock;
 
-use etalon_core::{Error, Result};
-use fearless_simd::prelude::*;
-pub use fearless_simd::{Level, Simd, dispatch, prelude};
-
-thread_local! {
-    static FORCED: Cell<Option<Level>> = const { Cell::new(None) };
-}
-
-/// The level to run at: the machine's best, or the lower one that the environment variable
-/// `ETALON_SIMD` names (`avx2`, `sse4.2` or `sse2`).
-#[inline]
-pub fn level() -> Level {
-    static CHOSEN: LazyLock<Level> = LazyLock::new(|| {
-        let wanted = std::env::var("ETALON_SIMD").unwrap_or_default();
-        levels().iter().find(|(name, _)| *name == wanted).map_or_else(Level::new, |found| found.1)
-    });
-    FORCED.get().unwrap_or_else(|| *CHOSEN)
-}
-
-fn levels() -> Vec<(&'static str, Level)> {
-    let best = Level::new();
-    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-    let levels = [
-        best.as_avx512().map(|simd| ("avx512", simd.level())),
-        best.as_avx2().map(|simd| ("avx2", simd.level())),
-        best.as_sse4_2().map(|simd| ("sse4.2", simd.level())),
-        Some(("sse2", best.as_sse2().map_or(best, Simd::level))),
-    ];
-    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
-    let levels = [Some(("native", best))];
-    levels.into_iter().flatten().collect()
-}
-
-/// Runs `work` once at each level that the machine has, passing the level's name. For tests.
-///
-/// # Errors
-/// If threads cannot be started.
-pub fn for_each_level(work: impl Fn(&str) + Sync) -> Result<()> {
-    for (name, level) in levels() {
-        let pool = rayon::ThreadPoolBuilder::new().start_handler(move |_| FORCED.set(Some(level)));
-        pool.build().map_err(|error| Error::Data(error.to_string()))?.install(|| work(name));
-    }
-    Ok(())
-}
+use super::prelude::*;
+use super::{dispatch, level};
 
 /// Adding this rounds to a whole number and leaves that number in the low bits.
 const ROUND: f32 = 12_582_912.0;
+pub(crate) const ROUND_DOUBLE: f64 = (3_u64 << 51) as f64;
 /// For eˣ, the polynomial of least relative error on [-ln 2 / 2, ln 2 / 2], highest power first.
 const EXP_SERIES: [f32; 6] =
     [0.008_290_307, 0.041_897_975, 0.166_676_37, 0.499_991_5, 0.999_999_7, 1.0];
@@ -102,6 +55,48 @@ pub fn decay<S: Simd>(x: S::f32s, rate: f32) -> S::f32s {
 fn doubled<S: Simd>(value: S::f32s, rounded: S::f32s, vanishes: S::mask32s) -> S::f32s {
     let power = S::f32s::from_bits(value.to_bits() + (rounded.to_bits() << 23));
     vanishes.select(S::f32s::splat(value.token(), 0.0), power)
+}
+
+/// Replaces each value, which is at most 0, by e to its power: within 5e-16 relative, exactly 1 at
+/// 0, and 0 below -708.
+pub fn exp_each(values: &mut [f64]) {
+    dispatch!(level(), simd => exp_runs(simd, values));
+}
+
+#[inline(always)]
+fn exp_runs<S: Simd>(simd: S, values: &mut [f64]) {
+    let mut runs = values.chunks_exact_mut(S::f64s::LEN);
+    for run in &mut runs {
+        exp_double::<S>(S::f64s::from_slice(simd, run)).store_slice(run);
+    }
+    for value in runs.into_remainder() {
+        *value = exp_double::<S>(S::f64s::splat(simd, *value))[0];
+    }
+}
+
+/// As [`exp`], by Taylor's series.
+#[inline(always)]
+fn exp_double<S: Simd>(x: S::f64s) -> S::f64s {
+    const LN_2_HIGH: f64 = 2_977_044_471.0 / 4_294_967_296.0;
+    const LN_2_LOW: f64 = 1.908_214_929_270_587_7e-10;
+    const DEGREE: usize = 13;
+    const SERIES: [f64; DEGREE + 1] = {
+        let (mut series, mut power) = ([1.0; _], 1);
+        while power <= DEGREE {
+            series[power] = series[power - 1] / power as f64;
+            power += 1;
+        }
+        series
+    };
+    let rounded = x.mul_add(std::f64::consts::LOG2_E, ROUND_DOUBLE);
+    let twos = rounded - ROUND_DOUBLE;
+    let rest = twos.mul_add(-LN_2_LOW, twos.mul_add(-LN_2_HIGH, x));
+    let mut sum = S::f64s::splat(x.token(), SERIES[DEGREE]);
+    for &coefficient in SERIES[..DEGREE].iter().rev() {
+        sum = sum.mul_add(rest, coefficient);
+    }
+    let power = sum * S::f64s::from_bits((rounded.to_bits() + 1023) << 52);
+    x.simd_lt(-708.0).select(S::f64s::splat(x.token(), 0.0), power)
 }
 
 /// The natural logarithm of each lane, within 3e-7 relative, for positive normal numbers.
