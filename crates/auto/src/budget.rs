@@ -135,7 +135,12 @@ impl Budget {
         if exact {
             recipes.extend(ridges.take(2));
         } else if !svm_has_all {
-            recipes.extend(ridges.take(1).map(|ridge| self.on_basis(ridge)));
+            // Weights double the work, so they stay only where they clearly helped.
+            let weighed = |ridge: Recipe| Recipe {
+                rows_for_weights: rows_for_weights.min(ridge.rows_for_weights),
+                ..ridge
+            };
+            recipes.extend(ridges.take(1).map(|ridge| self.on_basis(weighed(ridge))));
         }
         for finalist in finalists {
             let recipe = Recipe {

@@ -261,6 +261,7 @@ impl Auto {
         notes.extend(outcome.notes);
         let mut evaluation = Evaluation::new(&outcome.held_out, labels, groups)?;
         evaluation.error = evaluation.error.cross_validated();
+        let guard = Guard::fit(table, &encoding, x.view(), groups, self.seed)?;
         let model = Model {
             label: data.label.clone(),
             classes: data.classes.clone(),
@@ -270,7 +271,7 @@ impl Auto {
             blend: outcome.blend,
             held_out_error: evaluation.error,
             promises: outcome.promises,
-            guard: Guard::fit(x.view(), groups, self.seed)?,
+            guard,
         };
         Ok(Fit { model, held_out: outcome.held_out, evaluation, trials: outcome.trials, notes })
     }

@@ -84,3 +84,16 @@ fn cancelling_and_too_little_memory_are_errors() {
     let refusal = Auto::new().memory(1000).fit_dataset(&data).unwrap_err();
     assert!(refusal.to_string().contains("allow more memory"));
 }
+
+#[test]
+fn standardising_many_features_is_not_taken_for_a_shift() {
+    let auc = |seed: u64| {
+        let auto = Auto::new().method(Method::Knn).scale(Scale::Standard);
+        let model = auto.fit_dataset(&classes(40, 4000, 0.0, seed)).unwrap().model;
+        let batch = model.predict_table(&classes(40, 4000, 0.0, seed + 100).features).unwrap();
+        model.shift(&batch).unwrap().auc
+    };
+    // One draw has a standard error of 0.08.
+    let mean = (0..8).map(auc).sum::<f64>() / 8.0;
+    assert!((mean - 0.5).abs() < 0.09, "{mean}");
+}

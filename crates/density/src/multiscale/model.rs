@@ -1,7 +1,9 @@
 //! The fitted classifier.
 
 use etalon_confidence::{PairCalibration, class_pairs, n_pairs};
-use etalon_core::{Classifier, Error, Labels, OwnedSamples, Result, Samples, Scores};
+use etalon_core::{
+    Classifier, Copies, Error, Labels, OwnedSamples, Result, RowKey, Samples, Scores,
+};
 use rayon::prelude::*;
 
 use super::decision::{Decision, Pair};
@@ -140,6 +142,9 @@ impl Classifier for MultiscaleModel {
         let Some(densities) = &self.densities else {
             return Scores::from_rows(self.prior_scores()?.repeat(x.n_rows()), self.n_classes());
         };
+        if let Some(copies) = Copies::if_many(x.n_rows(), |row| RowKey::new(x, row)) {
+            return Ok(self.scores(x.select(&copies.firsts).view())?.select(&copies.kinds));
+        }
         let block = |block: usize| {
             let rows = block * ROWS_PER_BLOCK..x.n_rows().min((block + 1) * ROWS_PER_BLOCK);
             let queries = self.training.standardise(x, rows)?;

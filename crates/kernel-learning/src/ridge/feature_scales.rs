@@ -35,13 +35,13 @@ pub(super) fn slopes(
     let origin = x.row(0, &mut scratch).to_vec();
     let centres = centre(model.rows.view(), &origin)?;
     let transposed = MatRef::from_column_major_slice(centres.view().values(&mut scratch), width, n);
-    let sample = sample_rows(x.n_rows(), SAMPLE, seed);
-    let parts = sample.par_chunks(ROWS_PER_TASK).map(|rows| {
+    let sample = centre(x.select(&sample_rows(x.n_rows(), SAMPLE, seed)).view(), &origin)?;
+    let mut distances = pairwise(sample.view(), centres.view(), &Metric::Euclidean)?;
+    let parts = distances.par_chunks_mut(ROWS_PER_TASK * n).enumerate().map(|(task, factors)| {
         progress.advance(0)?;
-        let queries = centre(x.select(rows).view(), &origin)?;
+        let (first, n_queries) = (task * ROWS_PER_TASK, factors.len() / n);
         // The slope of a term at x is this factor × α × (xᵢ − x).
-        let mut factors = pairwise(queries.view(), centres.view(), &Metric::Euclidean)?;
-        for factor in &mut factors {
+        for factor in &mut *factors {
             let (r, gamma) = (*factor, model.gamma);
             *factor = match model.kernel {
                 Kernel::Gaussian => gamma.sqrt() * (-gamma * r * r).exp(),
@@ -50,12 +50,12 @@ pub(super) fn slopes(
             };
         }
         let (mut squares, mut unused) = (vec![0.0; width], Vec::new());
-        let points = queries.view().values(&mut unused);
+        let points = sample.view().slice(first..first + n_queries).values(&mut unused);
         for function in &model.functions {
             let mut alpha = vec![0.0; n];
             function.terms().for_each(|(row, value)| alpha[row] = value);
-            let pulls = Mat::from_fn(n, rows.len(), |i, query| alpha[i] * factors[query * n + i]);
-            let mut toward = Mat::zeros(width, rows.len());
+            let pulls = Mat::from_fn(n, n_queries, |i, query| alpha[i] * factors[query * n + i]);
+            let mut toward = Mat::zeros(width, n_queries);
             add_product(toward.as_mut(), 1.0, transposed, pulls.as_ref());
             for (query, point) in points.chunks(width).enumerate() {
                 let total = pulls.col(query).sum();
