@@ -35,6 +35,7 @@
 
 mod batch;
 mod frame;
+mod kernels;
 mod lattice;
 pub(crate) mod layout;
 pub(crate) mod scattered;
