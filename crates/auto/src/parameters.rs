@@ -209,7 +209,10 @@ impl Auto {
         etalon_core::Error::check_count("labels", table.n_rows(), labels.n_rows())?;
         etalon_core::Error::check_count("class names", labels.n_classes(), data.classes.len())?;
         if labels.counts().iter().filter(|&&count| count > 0).count() < 2 {
-            return Err(Error::data("all rows have the same class; it takes two to classify"));
+            return Err(Error::data(format!(
+                "all rows have the same class in {:?}; it takes two to classify",
+                data.label
+            )));
         }
         groups.iter().try_for_each(|groups| groups.check_held_out(table.n_rows()))?;
         // Scaled bits would no longer be bits.
