@@ -4,7 +4,7 @@
 //! cannot make it a false one: the method only proposes weights for the leads, and
 //! [`Simplex::certify`] derives a bound that holds for any weights at all.
 
-use etalon_metrics::simd::{dispatch, level};
+use etalon_metrics::simd::{dispatch, dot, level};
 
 use super::problem::{Problem, Score};
 
@@ -229,21 +229,6 @@ impl Limit {
             lead => lead,
         }
     }
-}
-
-/// Summed in eight fixed lanes, so that every vector width gives the same bits.
-#[inline(always)]
-fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a, a_rest), (b, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    let mut sums = [0.0; 8];
-    for (a, b) in a.iter().zip(b) {
-        for lane in 0..8 {
-            sums[lane] += a[lane] * b[lane];
-        }
-    }
-    let halves: [f64; 4] = std::array::from_fn(|lane| sums[lane] + sums[lane + 4]);
-    let rest: f64 = a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum();
-    (halves[0] + halves[2]) + (halves[1] + halves[3]) + rest
 }
 
 #[inline(always)]

@@ -13,7 +13,7 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
             *sum += a * b;
         }
     }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+    total(sums) + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 
 /// The sum of each value's `term`, with the same bits at every level.
@@ -25,5 +25,11 @@ pub fn sum_of(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
             *sum += term(value);
         }
     }
-    sums.iter().sum::<f64>() + rest.iter().map(|&value| term(value)).sum::<f64>()
+    total(sums) + rest.iter().map(|&value| term(value)).sum::<f64>()
+}
+
+/// In pairs, so that few additions wait for one another.
+#[inline(always)]
+fn total([a, b, c, d, e, f, g, h]: [f64; SUMS]) -> f64 {
+    ((a + e) + (c + g)) + ((b + f) + (d + h))
 }
