@@ -60,6 +60,7 @@ impl Ridge {
     }
 
     /// Uses the kernel at this many of the rows as the basis (Nyström), even if all would fit.
+    /// Rows that repeat among them are taken once.
     pub fn basis(self, n_rows: usize) -> Self {
         Self { basis: Some(n_rows), ..self }
     }
